@@ -1,0 +1,40 @@
+"""Pick the few frames of traffic video that are worth labelling or sending."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from framesift.errors import FramesiftError
+    from framesift.selectors.api import select
+    from framesift.selectors.coding_rate import candidate_scores, coding_rate
+    from framesift.selectors.stream_sampler import StreamSampler
+    from framesift.storage.store import open_store
+
+__all__ = [
+    "FramesiftError",
+    "StreamSampler",
+    "candidate_scores",
+    "coding_rate",
+    "open_store",
+    "select",
+]
+
+# Each name loads on first use, so that no command pays for a library that it does not need.
+_HOMES = {
+    "FramesiftError": "errors",
+    "StreamSampler": "selectors.stream_sampler",
+    "candidate_scores": "selectors.coding_rate",
+    "coding_rate": "selectors.coding_rate",
+    "open_store": "storage.store",
+    "select": "selectors.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'framesift' has no attribute {name!r}")
+    return getattr(import_module(f"framesift.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

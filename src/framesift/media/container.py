@@ -1,0 +1,52 @@
+"""Open a file's video stream with PyAV, and word its failures for people."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from framesift.errors import SourceError
+
+# FFmpeg shows text and single pictures as video too.
+NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "image2", "ico"}
+
+
+@contextmanager
+def open_video(file: IO[bytes]) -> Iterator[tuple[InputContainer, VideoStream]]:
+    file.seek(0)
+    try:
+        # A playlist in disguise must not make FFmpeg open other files or URLs.
+        options = {"protocol_whitelist": "none"}
+        with av.open(file, "r", container_options=options, metadata_errors="replace") as container:
+            streams = [
+                stream
+                for stream in container.streams.video
+                if not stream.disposition & Disposition.attached_pic
+            ]
+            kind = container.format.name
+            if not streams or kind in NOT_VIDEO or kind.endswith("_pipe"):
+                raise SourceError("it has no video stream")
+            if streams[0].codec_context is None:
+                raise SourceError("FFmpeg has no decoder for its video codec")
+            yield container, streams[0]
+    except av.FFmpegError as error:
+        raise SourceError(
+            f"it is not a video, or is cut short or damaged (FFmpeg: {error.strerror})"
+        ) from error
+
+
+def packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[VideoStream]]:
+    """Yield the stream's packets that hold data."""
+    return (packet for packet in container.demux(stream) if packet.size)
+
+
+def decode(stream: VideoStream, packet: av.Packet[VideoStream] | None) -> list[av.VideoFrame]:
+    """Return the frames that a packet completes, or with None the last ones. Damage gives none."""
+    try:
+        return stream.codec_context.decode(packet)
+    except av.FFmpegError:
+        return []

@@ -1,0 +1,1 @@
+"""The feature store, on a disk or on S3."""

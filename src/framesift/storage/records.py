@@ -1,0 +1,101 @@
+"""The records of the journal. Their fields are the store's format: see docs/store.md."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+MICROSECONDS = 1_000_000  # every time within a source is a whole number of these
+
+
+class _Record(Struct, frozen=True, tag=str.lower, omit_defaults=True, gc=False):
+    pass
+
+
+class Embedder(_Record, frozen=True):
+    """The recipe of every feature in the store."""
+
+    name: str
+    weights: str  # a digest
+    preprocessing: str
+    dim: int
+
+
+class Source(_Record, frozen=True):
+    """One video. A later record with the same id is the same recording, grown."""
+
+    id: str  # the start of the digest that it had when first seen
+    digest: str  # SHA-256 of the file
+    duration: int
+    seekable: bool
+    packets: int  # the number of video packets, less the last, which may be cut off
+    packet_digest: str  # of those packets, by which a longer self is known
+    started: datetime | None = None
+
+
+class Location(_Record, frozen=True):
+    """What a path or URL held when last looked at: a content, a failure, or nothing."""
+
+    url: str
+    stamp: str = ""  # changes whenever the file does
+    digest: str | None = None
+    failure: str | None = None
+
+
+class Piece(Struct, frozen=True, gc=False):
+    """A stretch of one content at one rate: the unit of ingest."""
+
+    digest: str
+    rate: str  # frames a second, as a fraction
+    start: int  # in multiples of 1 / rate
+    stop: int | None  # None: to the end
+
+
+class Part(Struct, frozen=True, gc=False):
+    """Consecutive rows of a segment: those that one piece added."""
+
+    source: str
+    piece: Piece
+    rows: int
+
+
+class Segment(_Record, frozen=True):
+    name: str
+    parts: tuple[Part, ...]
+
+
+class Label(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A class for one sample, for the times from `start` up to `end`, or for a whole source."""
+
+    source: str
+    name: str
+    sample: str | None = None
+    start: int = 0
+    end: int | None = None
+
+
+class Labels(_Record, frozen=True):
+    created: datetime
+    file: str
+    labels: tuple[Label, ...]
+
+
+class Selection(_Record, frozen=True):
+    id: str
+    created: datetime
+    strategy: str
+    mode: str
+    seed: int
+    samples: tuple[str, ...]
+    scores: tuple[float, ...]
+
+
+class Model(_Record, frozen=True):
+    """A trained head, whose arrays are in a group of this name."""
+
+    name: str
+    created: datetime
+    classes: tuple[str, ...]
+    samples: int
+
+
+Record = Embedder | Source | Location | Segment | Labels | Selection | Model

@@ -1,0 +1,138 @@
+"""The store's samples as columns, ordered by source name and then by time.
+
+The order does not depend on how or when the samples were ingested, so neither do the picks.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from framesift.storage.arrays import read_array
+from framesift.storage.catalogue import Catalogue
+from framesift.storage.features import READERS, Features
+from framesift.storage.files import Folder
+from framesift.storage.records import MICROSECONDS, Label
+
+SOURCE_ID_LENGTH = 16
+SAMPLE_ID = re.compile(rf"([0-9a-f]{{{SOURCE_ID_LENGTH}}})-(\d{{8,12}})")
+MILLISECOND = 1000
+
+
+@dataclass(frozen=True)
+class Sample:
+    id: str
+    source: str  # a path or URL
+    time: float  # seconds from the source's first frame
+    label: str | None
+
+
+def source_id_of(sample_id: str) -> str:
+    return sample_id[:SOURCE_ID_LENGTH]
+
+
+class SampleTable:
+    def __init__(
+        self, folder: Folder, catalogue: Catalogue, only: Collection[str] | None = None
+    ) -> None:
+        """Read the times of all samples, or `only` of those from some source ids."""
+        self._catalogue = catalogue
+        segments = [
+            segment
+            for segment in catalogue.segments
+            if only is None or any(part.source in only for part in segment.parts)
+        ]
+        parts = [part for segment in segments for part in segment.parts]
+        names = {part.source: catalogue.name_of(part.source) for part in parts}
+        self.source_ids = sorted(names, key=lambda source: (names[source], source))
+        self.source_names = [names[source] for source in self.source_ids]
+        self._numbers = {source: number for number, source in enumerate(self.source_ids)}
+
+        with ThreadPoolExecutor(READERS) as threads:
+            columns = list(threads.map(lambda s: read_array(folder, f"{s.name}/time"), segments))
+        sizes = np.array([len(column) for column in columns], np.int64)
+        times = np.concatenate([np.empty(0, np.int64), *columns])
+        numbers = np.array([self._numbers[part.source] for part in parts], np.int64)
+        sources = np.repeat(numbers, [part.rows for part in parts])
+        # Ingests that race at different rates can both store a frame. The first commit wins.
+        _, rows = np.unique(sources << 40 | times // MILLISECOND, return_index=True)
+        self.sources: np.ndarray = sources[rows].astype(np.int32)
+        self.times: np.ndarray = times[rows]
+        self._bounds = np.searchsorted(self.sources, np.arange(len(names) + 1))
+        homes = np.repeat(np.arange(len(segments), dtype=np.int32), sizes)[rows]
+        self.features = Features(
+            folder,
+            catalogue.embedder.dim if catalogue.embedder else 0,
+            np.array([segment.name for segment in segments], object),
+            homes,
+            (rows - (sizes.cumsum() - sizes)[homes]).astype(np.int32),
+        )
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def rows_of(self, source_id: str) -> slice:
+        number = self._numbers.get(source_id)
+        return slice(0, 0) if number is None else slice(*self._bounds[number : number + 2].tolist())
+
+    def rows_between(self, source_id: str, start: int, end: int | None) -> slice:
+        rows = self.rows_of(source_id)
+        times = self.times[rows]
+        stop = len(times) if end is None else int(times.searchsorted(end))
+        return slice(rows.start + int(times.searchsorted(start)), rows.start + stop)
+
+    def row_of(self, sample_id: str) -> int | None:
+        if not (match := SAMPLE_ID.fullmatch(sample_id)):
+            return None
+        start = int(match[2]) * MILLISECOND
+        rows = self.rows_between(match[1], start, start + MILLISECOND)
+        return rows.start if rows.stop > rows.start else None
+
+    def rows_with(self, sample_ids: Iterable[str]) -> np.ndarray:
+        rows = map(self.row_of, sample_ids)
+        return np.array([row for row in rows if row is not None], np.int64)
+
+    def mask_of(self, source_ids: Collection[str] | None) -> np.ndarray:
+        """Return whether each sample is from one of these sources. None means all."""
+        wanted = [source_ids is None or source in source_ids for source in self.source_ids]
+        return np.array(wanted, bool)[self.sources]
+
+    def id_of(self, row: int) -> str:
+        return f"{self.source_ids[self.sources[row]]}-{self.times[row] // MILLISECOND:08d}"
+
+    def sample(self, row: int) -> Sample:
+        label = self.labels[row]
+        return Sample(
+            self.id_of(row),
+            self.source_names[self.sources[row]],
+            int(self.times[row]) / MICROSECONDS,
+            self.classes[label] if label >= 0 else None,
+        )
+
+    def covered_by(self, label: Label) -> slice:
+        if label.sample is None:
+            return self.rows_between(label.source, label.start, label.end)
+        row = self.row_of(label.sample)
+        return slice(0, 0) if row is None else slice(row, row + 1)
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return sorted({label.name for label in self._catalogue.labels})
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each sample's position in `classes`, or −1. The narrowest label wins, then the newest."""
+        codes = {name: code for code, name in enumerate(self.classes)}
+        labels = np.full(len(self), -1)
+        for label in sorted(self._catalogue.labels, key=_breadth, reverse=True):  # stable
+            labels[self.covered_by(label)] = codes[label.name]
+        return labels
+
+
+def _breadth(label: Label) -> float:
+    if label.sample:
+        return 0
+    return (2**62 if label.end is None else label.end) - label.start

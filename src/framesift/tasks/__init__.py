@@ -1,0 +1,1 @@
+"""Units of work: a store URL in, a small record out."""
