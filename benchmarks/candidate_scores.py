@@ -1,6 +1,6 @@
 """Candidate scores in closed form, against a determinant per candidate.
 
-    python benchmarks/candidate_scores.py
+python benchmarks/candidate_scores.py
 """
 
 import numpy as np

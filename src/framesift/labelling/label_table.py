@@ -70,7 +70,9 @@ def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 def _columns(cells: list[str], name: str) -> dict[str, int]:
     """Return each field's column if these cells are the header, or else nothing."""
-    headings = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.lower()).removesuffix("s") for cell in cells]
+    headings = [
+        re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.lower()).removesuffix("s") for cell in cells
+    ]
     columns = {}
     for field, names in HEADINGS.items():
         if found := [h for h in (n.removesuffix("s") for n in names) if h in headings]:

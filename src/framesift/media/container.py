@@ -1,5 +1,7 @@
 """Open a file's video stream with PyAV, and word its failures for people."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO

@@ -29,15 +29,20 @@ class Survey:
 
 
 def survey(file: IO[bytes], opening: int | None = None) -> Survey:
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    """`opening` is the packet count of a recording that this file may have grown from."""
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     size = file.tell()
     if not size:
         raise SourceError("it is empty")
+    first = next(Video(file).frames(), None)
+    if first is None:
+        raise SourceError("none of its frames can be decoded")
     with open_video(file) as (container, stream):
         entries = stream.index_entries
         if len(entries) and entries[-1].pos + entries[-1].size > size:
             raise SourceError("it is cut short: its index lists frames past the end of the file")
-        running, before_last, opening_digest = hashlib.sha256(), hashlib.sha256(), None
+        running = hashlib.sha256(b"%d" % first.picture.rotation)
+        before_last, opening_digest = running.copy(), None
         shown, decoded = [], []
         for count, packet in enumerate(packets(container, stream)):
             if count == opening:
@@ -59,8 +64,6 @@ def survey(file: IO[bytes], opening: int | None = None) -> Survey:
         if seekable and shown:
             duration = int(np.ptp(np.array(shown))) * time_base
         started = _as_time(container.metadata.get("creation_time", ""))
-    if next(Video(file).frames(), None) is None:
-        raise SourceError("none of its frames can be decoded")
     whole = len(shown) - 1
     return Survey(
         digest, duration, seekable, whole, before_last.hexdigest(), opening_digest, started

@@ -1,6 +1,6 @@
 """A video's frames and their times. Sampling and stills both read through here, so they agree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, dropwhile
@@ -14,7 +14,8 @@ from av.video.stream import VideoStream
 
 from framesift.media.container import decode, open_video, packets
 
-ZERO = Fraction(0)
+ZERO, MICROSECOND = Fraction(0), Fraction(1, 1_000_000)
+WORTH_A_SEEK = 4  # seconds
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,19 @@ class Video:
                 yield frame
                 due = (tick + 1) / rate
 
+    def at(self, times: Sequence[Fraction]) -> Iterator[Frame]:
+        """Yield the first frame at or after each of some rising times, to the microsecond."""
+        frames: Iterator[Frame] | None = None
+        reached = ZERO
+        for time in times:
+            due = max(ZERO, time - MICROSECOND)
+            if frames is None or (self.seekable and due - reached > WORTH_A_SEEK):
+                frames = self.frames(due)
+            for frame in frames:
+                if (reached := frame.time) >= due:
+                    yield frame
+                    break
+
     def frames(self, start: Fraction = ZERO) -> Iterator[Frame]:
         """Yield frames in order of time, beginning at `start` or before it."""
         if start and self.seekable:
@@ -68,7 +82,7 @@ class Video:
             time_base = stream.time_base or Fraction(1)
             step = 1 / (stream.guessed_rate or Fraction(25))
             aspect = stream.sample_aspect_ratio or Fraction(1)
-            is_raw = container.format.flags & Flags.no_timestamps.value
+            is_raw = Flags.no_timestamps in Flags(container.format.flags)
             by_display = has_display_times(container, stream)
             data = packets(container, stream)
             origin = self._origin

@@ -133,4 +133,4 @@ def _distances(rows: np.ndarray, picks: np.ndarray) -> np.ndarray:
 def _thinned(directions: np.ndarray) -> np.ndarray:
     """Return at most 2d rows with the same VᵀV."""
     count, dim = directions.shape
-    return np.linalg.qr(directions, mode="r") if count > 2 * dim else directions
+    return np.asarray(np.linalg.qr(directions, mode="r")) if count > 2 * dim else directions

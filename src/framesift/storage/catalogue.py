@@ -23,6 +23,7 @@ class Catalogue:
         self.source_ids: dict[str, str] = {}  # by digest, those of shorter selves too
         self.locations: dict[str, Location] = {}  # by URL
         self.names: dict[str, dict[str, None]] = {}  # by source id: each URL that ever held it
+        self.last_held: dict[str, str] = {}  # by URL: the id of the last source seen there
         self.segments: list[Segment] = []
         self.pieces: set[Piece] = set()
         self.labels: list[Label] = []  # oldest first
@@ -39,7 +40,8 @@ class Catalogue:
             case Location():
                 self.locations[record.url] = record
                 if record.digest:
-                    self.names.setdefault(self.source_ids[record.digest], {})[record.url] = None
+                    source = self.last_held[record.url] = self.source_ids[record.digest]
+                    self.names.setdefault(source, {})[record.url] = None
             case Segment():
                 self.segments.append(record)
                 self.pieces.update(part.piece for part in record.parts)
@@ -53,16 +55,25 @@ class Catalogue:
                 assert_never(record)
 
     def source_at(self, url: str) -> Source | None:
+        """Return the source that a URL held when last looked at, perhaps as a shorter self."""
         location = self.locations.get(url)
-        if location is None or location.digest is None:
-            return None
-        return self.sources[self.source_ids[location.digest]]
+        return self.sources[self.last_held[url]] if location and location.digest else None
+
+    def last_source_at(self, url: str) -> Source | None:
+        """As `source_at`, even if the file has since failed or gone."""
+        return self.sources.get(self.last_held.get(url, ""))
 
     def name_of(self, source: str) -> str:
         """Return the first URL that still holds the source, or else the last that did."""
         urls, digest = self.names[source], self.sources[source].digest
         held = (url for url in urls if self.locations[url].digest == digest)
         return next(held, next(reversed(urls)))
+
+    def taken(self) -> list[str]:
+        """Return the samples that are not offered again: those labelled by id, and all picks."""
+        picks = dict.fromkeys(sample for round_ in self.selections for sample in round_.samples)
+        labelled = dict.fromkeys(label.sample for label in self.labels if label.sample)
+        return [*(sample for sample in labelled if sample not in picks), *picks]
 
     def failures(self) -> list[Location]:
         return [location for _, location in sorted(self.locations.items()) if location.failure]

@@ -54,6 +54,10 @@ class Folder:
     def url_of(self, name: str) -> str:
         return f"{self.url}/{name}"
 
+    def has(self, name: str) -> bool:
+        with reaching(self.url_of(name)):
+            return bool(filesystem(self.url).exists(self.url_of(name)))
+
     def read(self, name: str) -> bytes | None:
         """Return the file's bytes, or None if there is no such file."""
         with reaching(self.url_of(name)), suppress(FileNotFoundError):

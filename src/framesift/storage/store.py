@@ -35,10 +35,11 @@ class Store:
     def features(self) -> Any:
         """Return the raw embeddings, a row a sample, as a lazy float16 Dask array."""
         import dask.array
+        from dask.delayed import delayed
 
         features = self.table().features
         blocks = [
-            dask.array.from_delayed(dask.delayed(np.asarray)(part), part.shape, part.dtype)
+            dask.array.from_delayed(delayed(np.asarray)(part), part.shape, part.dtype)
             for start in range(0, max(features.shape[0], 1), DASK_CHUNK_ROWS)
             for part in [features[start : start + DASK_CHUNK_ROWS]]
         ]
@@ -47,11 +48,9 @@ class Store:
     def table(self, only: Collection[str] | None = None) -> SampleTable:
         return SampleTable(self.folder, self.journal.latest(), only)
 
-    def still(self, sample_id: str) -> bytes | None:
-        return self.folder.read(f"stills/{sample_id}.jpg")
 
-    def save_still(self, sample_id: str, jpeg: bytes) -> None:
-        self.folder.write(f"stills/{sample_id}.jpg", jpeg)
+def still_name(sample_id: str) -> str:
+    return f"stills/{sample_id}.jpg"
 
 
 def open_store(url: str | os.PathLike[str], *, create: bool = False) -> Store:

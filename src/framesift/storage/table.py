@@ -118,6 +118,10 @@ class SampleTable:
         row = self.row_of(label.sample)
         return slice(0, 0) if row is None else slice(row, row + 1)
 
+    @property
+    def labelled_by_id(self) -> np.ndarray:
+        return self.rows_with(label.sample for label in self._catalogue.labels if label.sample)
+
     @cached_property
     def classes(self) -> list[str]:
         return sorted({label.name for label in self._catalogue.labels})

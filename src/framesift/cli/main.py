@@ -1,0 +1,47 @@
+"""The entry point: every way a command can end becomes one line and an exit status."""
+
+import logging
+import os
+import signal
+import sys
+import warnings
+
+import typer
+
+from framesift.cli.commands import app
+from framesift.cli.printing import remark
+from framesift.errors import BadValueError, FramesiftError
+
+FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+
+
+def main() -> None:
+    if not os.environ.get("FRAMESIFT_DEBUG"):
+        _quieten_libraries()
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = app(sys.argv[1:] or ["--help"], "framesift", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        status = _complain(error.format_message(), error.exit_code)
+    except FramesiftError as error:
+        status = _complain(str(error), WRONG_CALL if isinstance(error, BadValueError) else FAILED)
+    if status == INTERRUPTED:
+        remark("Interrupted. What was finished is kept: run again to go on.")
+    sys.exit(status)
+
+
+def _quieten_libraries() -> None:
+    warnings.simplefilter("ignore")
+    logging.lastResort = logging.NullHandler()
+    for name in ("distributed", "tornado", "asyncio", "huggingface_hub"):
+        logging.getLogger(name).disabled = True
+    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+
+
+def _complain(message: str, status: int) -> int:
+    remark(f"Error: {' '.join(message.splitlines())}")
+    return status

@@ -1,0 +1,110 @@
+"""The whole loop as one flow run: video in, a selection and a report out.
+
+A Prefect task is a stage. Each fans its own work out on Dask, where a job costs milliseconds.
+"""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+
+from prefect import flow, task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+from pydantic import BaseModel, Field
+
+from framesift.errors import BadValueError, SourceError
+from framesift.flows.server import prefect_server
+from framesift.reports.content import Evaluation
+from framesift.selectors.api import find_strategy
+from framesift.storage.files import plain_url
+from framesift.tasks.cluster import connect, local_cluster, warm_up
+from framesift.tasks.ingest import Ingested, ingest, plan_ingest
+from framesift.tasks.labels import Labelled, import_labels, read_labels
+from framesift.tasks.progress import announce
+from framesift.tasks.replay import replay_stream
+from framesift.tasks.report import check_destination, write_report
+from framesift.tasks.selection import Selected, select_samples
+from framesift.tasks.training import evaluate, train
+
+stage = partial(task, cache_policy=NO_CACHE, persist_result=False)
+
+
+class Job(BaseModel):
+    sources: list[str] = Field(description="Video files, folders or s3:// prefixes.")
+    budget: int = Field(ge=1, description="How many frames to pick.")
+    store: str = Field("framesift-store", description="A folder or an s3:// URL.")
+    labels: str | None = Field(None, description="A CSV of labels by video, time range or id.")
+    fps: float = Field(1, description="Frames a second to consider.")
+    embedder: str | None = Field(None, description="The store's own, or else resnet18.")
+    strategy: str = Field("auto", description="How to pick.")
+    seed: int = Field(0, ge=0, description="The same seed gives the same picks.")
+    report: str | None = Field(None, description="Where to write it, if not in the store.")
+    note: str = Field("", description="A line for the top of the report.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ingested: Ingested
+    labelled: Labelled | None
+    selected: Selected
+    streamed: list[str]
+    evaluation: Evaluation | str  # or why there is none
+    report: str
+
+
+@flow(name="framesift-run", persist_result=False)
+def run_flow(job: Job, scheduler: str) -> Outcome:
+    """Pick the frames of some video that are worth labelling, and report on them."""
+    store, budget, seed = job.store, job.budget, job.seed
+    with connect(scheduler) as workers:
+        ingested = stage(ingest)(job.sources, store, job.fps, job.embedder, workers)
+        if not (only := frozenset(ingested.source_ids)):
+            first = ingested.failed[0] if ingested.failed else None
+            cause = f"{first.source}: {first.reason}" if first else "none of the files is video"
+            raise SourceError(f"there is no video to pick from: {cause}")
+        labelled = stage(import_labels)(job.labels, store) if job.labels else None
+        selected = stage(select_samples)(store, budget, job.strategy, seed, only, workers.fan_out)
+        if selected.selection is None:
+            raise BadValueError("every frame of these sources was picked before: add more video")
+        streamed = stage(replay_stream)(store, budget, seed, only)
+        stage(train)(store, seed, workers)
+        evaluation = stage(evaluate)(store, budget, job.strategy, seed, only, workers)
+        written = stage(write_report)(
+            store,
+            selected.selection,
+            streamed,
+            evaluation,
+            only,
+            ingested.failed,
+            job.note,
+            job.report,
+            workers,
+        )
+    create_markdown_artifact(written.markdown, "framesift-report", "The picks and their worth.")
+    return Outcome(ingested, labelled, selected, streamed, evaluation, written.url)
+
+
+def run(job: Job, scheduler: str | None = None, workers: int | None = None) -> Outcome:
+    """Run the flow, with a Prefect server and a Dask cluster of its own where none is given."""
+    plan = _checked(job)
+    announce("Starting Prefect and Dask")
+    with (
+        prefect_server() as wait_for_server,
+        nullcontext(scheduler) if scheduler else local_cluster(workers) as address,
+    ):
+        if not scheduler:
+            warm_up(address)
+        wait_for_server()
+        return run_flow(plan, address)
+
+
+def _checked(job: Job) -> Job:
+    """Refuse a wrong call before any server starts, and make its paths absolute."""
+    find_strategy(job.strategy)
+    if job.labels:
+        read_labels(job.labels)
+    if job.report:
+        check_destination(job.report)
+    plan_ingest(job.sources, job.store, job.fps, job.embedder)
+    paths = {"sources": list(map(plain_url, job.sources)), "store": plain_url(job.store)}
+    return job.model_copy(update=paths)

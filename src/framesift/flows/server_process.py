@@ -1,0 +1,49 @@
+"""A Prefect API server on loopback that lives as long as its standard input is open.
+
+So it ends with its parent, however that ends. Run as `python -m … PORT`.
+"""
+
+import os
+import sys
+import time
+from threading import Thread
+
+import uvicorn
+from filelock import FileLock
+from prefect.settings import get_current_settings
+
+GRACE_SECONDS = 5
+
+
+def serve(port: int) -> None:
+    def app() -> object:
+        from prefect.server.api.server import create_app
+
+        return create_app(ephemeral=True, final=True)
+
+    config = uvicorn.Config(app, "127.0.0.1", port, factory=True, log_level="error", lifespan="on")
+    server = uvicorn.Server(config)
+    home = get_current_settings().home
+    home.mkdir(parents=True, exist_ok=True)
+    # Two servers that set up one new database at once both fail.
+    starting = FileLock(home / "framesift-server.lock", thread_local=False)
+
+    def end_with_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        server.should_exit = True
+        time.sleep(GRACE_SECONDS)
+        os._exit(1)
+
+    def release_once_started() -> None:
+        while not server.started:
+            time.sleep(0.05)
+        starting.release()
+
+    Thread(target=end_with_parent, daemon=True).start()
+    starting.acquire()
+    Thread(target=release_once_started, daemon=True).start()
+    server.run()
+
+
+if __name__ == "__main__":
+    serve(int(sys.argv[1]))

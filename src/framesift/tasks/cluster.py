@@ -1,0 +1,125 @@
+"""Workers on a Dask cluster, and a local cluster for users who have none."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any, TypeVar
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, KilledWorker, LocalCluster, as_completed, fire_and_forget
+
+from framesift.errors import ServiceError
+from framesift.tasks.progress import announce
+
+J = TypeVar("J")
+T = TypeVar("T")
+
+MOST_LOCAL_WORKERS = 8  # each holds a copy of torch and of the network
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 300  # an autoscaler may have to start a machine
+
+
+class DaskWorkers:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.count = max(1, sum(client.nthreads().values()))
+        self.fan_out: Callable[..., Iterable[Any]] = self._map
+
+    def completed(
+        self, function: Callable[[J], T], jobs: Sequence[J], *, wants_gpu: bool = False
+    ) -> Iterator[T]:
+        # Asking for a GPU resource that no worker has would wait for ever, so look first.
+        places = self._with_gpu() if wants_gpu else []
+        futures = self._client.map(
+            function, jobs, pure=False, workers=places or None, allow_other_workers=bool(places)
+        )
+        with _worker_faults():
+            for future in as_completed(futures, loop=self._client.loop):
+                yield future.result()
+
+    def threads_each(self, jobs: int) -> None:
+        return None
+
+    def _map(self, function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
+        with _worker_faults():
+            return self._client.gather(self._client.map(function, *map(list, columns), pure=False))
+
+    def _with_gpu(self) -> list[str]:
+        devices = _on_each_worker(self._client, find_device)
+        with _worker_faults():
+            return [address for address, device in devices.items() if device.result() == "cuda"]
+
+
+@contextmanager
+def connect(address: str) -> Iterator[DaskWorkers]:
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ServiceError(f"no Dask scheduler answers at {address}: {error}") from error
+    with client:
+        announce("Waiting for a Dask worker")
+        fire_and_forget(client.submit(int, pure=False))  # an autoscaler acts on pending work
+        try:
+            client.wait_for_workers(1, WORKER_SECONDS)
+        except TimeoutError as error:
+            raise ServiceError(f"the Dask cluster at {address} has no worker: start one") from error
+        yield DaskWorkers(client)
+
+
+@contextmanager
+def local_cluster(count: int | None = None) -> Iterator[str]:
+    """Run a cluster on loopback, and give its address. Workers × threads = cores."""
+    count = count or min(CPU_COUNT, MOST_LOCAL_WORKERS)
+    threads = max(1, CPU_COUNT // count)
+    settings = {
+        f"distributed.nanny.pre-spawn-environ.{library}_NUM_THREADS": threads
+        for library in ("OMP", "MKL", "OPENBLAS")
+    }
+    with (
+        dask.config.set(settings),
+        LocalCluster(
+            n_workers=count,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=0,  # most of a worker's memory is torch's, which Dask cannot spill
+            silence_logs=logging.CRITICAL,
+            preload=["framesift.tasks.quiet_worker"],
+        ) as cluster,
+    ):
+        yield cluster.scheduler_address
+
+
+def warm_up(address: str) -> None:
+    """Have the workers import torch while the caller does something else."""
+    with Client(address, set_as_default=False) as client:
+        fire_and_forget(list(_on_each_worker(client, import_networks).values()))
+
+
+def import_networks() -> None:
+    import_module("framesift.models.embedder")
+
+
+def find_device() -> str:
+    from framesift.models.devices import best_device
+
+    return best_device()
+
+
+def _on_each_worker(client: Client, function: Callable[[], Any]) -> dict[str, Any]:
+    return {
+        address: client.submit(function, pure=False, workers=[address], allow_other_workers=True)
+        for address in client.nthreads()
+    }
+
+
+@contextmanager
+def _worker_faults() -> Iterator[None]:
+    try:
+        yield
+    except (KilledWorker, CancelledError) as error:
+        raise ServiceError(f"the Dask cluster failed, so run again: {error}") from error

@@ -1,0 +1,26 @@
+"""Write the demo's clips and their labels."""
+
+import csv
+from functools import partial
+from pathlib import Path
+
+from framesift.media.synthetic import label_rows, render, script
+from framesift.storage.files import reaching
+from framesift.tasks.progress import track
+from framesift.tasks.workers import Threads
+
+NOTE = "These clips and their labels are synthetic: the demo drew them. Real footage is harder."
+
+
+def write_demo(folder: Path) -> tuple[Path, Path]:
+    """Return the folder of clips and the label file. Clips that are there are kept."""
+    clips, videos, labels = script(), folder / "synthetic-clips", folder / "synthetic-labels.csv"
+    missing = [clip for clip in clips if not (videos / clip.name).exists()]
+    with reaching(str(folder)):
+        rendering = Threads().completed(partial(render, folder=videos), missing)
+        list(track(rendering, "Drawing synthetic clips", len(missing)))
+        with labels.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            writer.writerow(["video", "label", "start", "end"])
+            writer.writerows(row for clip in clips for row in label_rows(clip))
+    return videos, labels

@@ -1,0 +1,78 @@
+"""Import a file of labels into a store."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from framesift.errors import BadValueError
+from framesift.labelling.label_table import LabelRow, read_label_table
+from framesift.storage.catalogue import Catalogue
+from framesift.storage.files import filesystem, plain_url, reaching
+from framesift.storage.records import Label, Labels, Record
+from framesift.storage.store import open_store
+from framesift.tasks.label_matching import Matcher, clashes
+
+LARGEST_FILE = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    row: int  # the line in the file
+    reason: str
+
+
+@dataclass(frozen=True)
+class Labelled:
+    labelled: int  # the samples that the file's labels cover
+    rows: int  # that matched
+    classes: list[str]
+    unmatched: list[Unmatched]
+
+
+def read_labels(file: str) -> list[LabelRow]:
+    url = plain_url(file)
+    with reaching(url):
+        if not filesystem(url).isfile(url):
+            raise BadValueError(f"there is no label file {url}: check the path")
+        if filesystem(url).size(url) > LARGEST_FILE:
+            raise BadValueError(f"{url} is larger than {LARGEST_FILE >> 20} MiB: split it")
+        rows = read_label_table(filesystem(url).cat_file(url), url)
+    if not rows:
+        raise BadValueError(f"{url} has no row with a label: fill in its 'label' column")
+    return rows
+
+
+def import_labels(file: str, store: str) -> Labelled:
+    rows, opened = read_labels(file), open_store(store)
+    table = opened.table()
+    matcher = Matcher(opened.journal.latest(), table)
+    labels, unmatched = {}, {}
+    for row in rows:
+        try:
+            labels[row.line] = matcher.label(row)
+        except BadValueError as error:
+            unmatched[row.line] = str(error)
+    for line, other in clashes(labels).items():
+        unmatched[line] = f"line {other} gives the same frames another label"
+        del labels[line]
+
+    def news(catalogue: Catalogue) -> list[Record]:
+        current = {_subject(label): label for label in catalogue.labels}
+        fresh = dict.fromkeys(new for new in labels.values() if current.get(_subject(new)) != new)
+        return [Labels(datetime.now(UTC), plain_url(file), tuple(fresh))] if fresh else []
+
+    opened.journal.commit(news)
+    covered = np.zeros(len(table), bool)
+    for label in labels.values():
+        covered[table.covered_by(label)] = True
+    return Labelled(
+        int(covered.sum()),
+        len(labels),
+        sorted({label.name for label in labels.values()}),
+        [Unmatched(line, reason) for line, reason in sorted(unmatched.items())],
+    )
+
+
+def _subject(label: Label) -> tuple[str, str | None, int, int | None]:
+    return label.source, label.sample, label.start, label.end
