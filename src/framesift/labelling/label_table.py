@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
 
@@ -11,6 +12,7 @@ import charset_normalizer
 from framesift.errors import BadValueError
 
 SEPARATORS = ",;\t|"
+END = "\uffff"  # no character, so no file has it
 HEADER_WITHIN = 50  # lines
 # For each field, the headings that mean it. Of several in one table, the first here is used.
 HEADINGS = {
@@ -43,7 +45,7 @@ def read_label_table(data: bytes, name: str) -> list[LabelRow]:
     if text is None:
         raise BadValueError(f"{name} is not a text file in a known encoding: save it as CSV UTF-8")
     for separator in SEPARATORS:
-        lines = _lines(str(text), separator)
+        lines = _lines(str(text), separator, name)
         for line, cells in lines:
             if columns := _columns(cells, name):
                 return list(_rows(lines, columns, len(cells), name))
@@ -60,12 +62,20 @@ def seconds(text: str) -> float:
     return 3600 * hours + 60 * minutes + rest
 
 
-def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+def _lines(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    # A quote that is never closed would swallow every later row, and this last one with them.
+    lines = StringIO(f"{text}\n{END}", newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
-    for cells in reader:
-        yield line, [cell.strip() for cell in cells]
-        line = reader.line_num + 1
+    with suppress(csv.Error):  # a cell past the reader's limit
+        for cells in reader:
+            if cells == [END]:
+                return
+            if cells and cells[-1].endswith(END):
+                break
+            yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    raise BadValueError(f"line {line} of {name} opens a quote that is never closed")
 
 
 def _columns(cells: list[str], name: str) -> dict[str, int]:

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fractions import Fraction
+from io import SEEK_END
 from typing import IO
 
 import numpy as np
@@ -31,7 +32,7 @@ class Survey:
 def survey(file: IO[bytes], opening: int | None = None) -> Survey:
     """`opening` is the packet count of a recording that this file may have grown from."""
     digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-    size = file.tell()
+    size = file.seek(0, SEEK_END)
     if not size:
         raise SourceError("it is empty")
     first = next(Video(file).frames(), None)

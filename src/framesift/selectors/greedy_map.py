@@ -16,10 +16,10 @@ from framesift.selectors.pool import Block, Pool
 from framesift.selectors.round import DIVERSITY, Round, Selection, best_rows
 
 SHORTLIST = 2048
-SPANNED = 1e-5  # a unit row's residual below this is float32 rounding
+SPANNED = 1e-4  # a unit row's residual below this is rounding or noise
 RIDGE = 0.1
 NEAR_COPY = 1e-3  # the squared distance between unit rows below which their gain is marked down
-COPY_SHARE = 1e-6  # what is left of an exact copy's gain
+COPY_SHARE = 1e-3  # of NEAR_COPY: copies nearer than this are all marked down alike
 
 
 def greedy_map(now: Round, quality: np.ndarray, *, given_chosen: bool) -> Selection:
@@ -107,7 +107,8 @@ def _gains(
     weights: np.ndarray, residuals: np.ndarray, nearest: np.ndarray, ridge: float
 ) -> np.ndarray:
     """Return each row's gain, or −1 where it cannot be picked."""
-    gains = weights * np.maximum(residuals, SPANNED) * np.clip(nearest / NEAR_COPY, COPY_SHARE, 1)
+    novelty = np.clip(nearest / NEAR_COPY, COPY_SHARE, 1) ** 2
+    gains = weights * np.maximum(residuals, SPANNED) * novelty
     closed = weights < 0 if ridge else (weights < 0) | (residuals < SPANNED) | (nearest < SPANNED)
     return np.where(closed, -1.0, gains)
 

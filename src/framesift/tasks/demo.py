@@ -13,12 +13,11 @@ NOTE = "These clips and their labels are synthetic: the demo drew them. Real foo
 
 
 def write_demo(folder: Path) -> tuple[Path, Path]:
-    """Return the folder of clips and the label file. Clips that are there are kept."""
+    """Return the folder of clips and the label file."""
     clips, videos, labels = script(), folder / "synthetic-clips", folder / "synthetic-labels.csv"
-    missing = [clip for clip in clips if not (videos / clip.name).exists()]
     with reaching(str(folder)):
-        rendering = Threads().completed(partial(render, folder=videos), missing)
-        list(track(rendering, "Drawing synthetic clips", len(missing)))
+        rendering = Threads().completed(partial(render, folder=videos), clips)
+        list(track(rendering, "Drawing synthetic clips", len(clips)))
         with labels.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerow(["video", "label", "start", "end"])

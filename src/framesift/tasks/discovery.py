@@ -40,7 +40,11 @@ def discover(sources: Iterable[str]) -> list[SourceFile]:
                 info = filesystem(url).info(url)
             except FileNotFoundError:
                 raise BadValueError(f"there is no file or folder {url}: check the path") from None
-            files = _walk(url) if info["type"] == "directory" else [_file(url, info, True)]
+            files = (
+                _walk(url, {info.get("ino")})
+                if info["type"] == "directory"
+                else [_file(url, info, True)]
+            )
             found |= {file.url: file for file in files}
     return [found[url] for url in sorted(found)]
 
@@ -78,7 +82,7 @@ def reading(file: SourceFile) -> Iterator[IO[bytes]]:
         raise OSError("it changed while it was being read")
 
 
-def _walk(url: str, above: tuple[Any, ...] = ()) -> Iterator[SourceFile]:
+def _walk(url: str, above: set[Any]) -> Iterator[SourceFile]:
     files = filesystem(url)
     for info in files.ls(url, detail=True):
         child = S3 + info["name"] if url.startswith(S3) else info["name"]
@@ -91,7 +95,7 @@ def _walk(url: str, above: tuple[Any, ...] = ()) -> Iterator[SourceFile]:
         if info["type"] == "directory":
             inode = info.get("ino", child)
             if inode not in above:  # a link can lead back up
-                yield from _walk(child, (*above, inode))
+                yield from _walk(child, {*above, inode})
         elif info["type"] == "file" and _may_be_video(suffix):
             yield _file(child, info, suffix in VIDEO_SUFFIXES)
 

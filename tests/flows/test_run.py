@@ -1,0 +1,102 @@
+import os
+import signal
+import sqlite3
+import sys
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+from command import call, free_port, is_alive, result_of, serving, start, wait_until
+from distributed import Client, LocalCluster, get_task_stream
+
+from framesift import open_store
+from framesift.storage.files import Folder
+
+
+def last(column, table):
+    with closing(sqlite3.connect(Path(os.environ["PREFECT_HOME"], "prefect.db"))) as database:
+        return database.execute(f"select {column} from {table} order by created").fetchall()[-1][0]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
+        Client(local) as client,
+    ):
+        yield client
+
+
+def run_watching(cluster, *words, **options):
+    """Return the command's result, and the workers that ran each kind of job."""
+    with get_task_stream(cluster) as stream:
+        result = result_of("run", *words, "--scheduler", cluster.scheduler.address, **options)
+    workers = defaultdict(set)
+    for job in stream.data:
+        workers[job["key"].partition("-")[0]].add(job["worker"])
+    return result, workers
+
+
+def test_the_demo_ends_by_naming_its_report_and_prints_no_logs(tmp_path):
+    done = call("demo", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("\n") == 1
+    assert "synthetic" in done.stderr
+    page = Path(done.stdout.splitlines()[-1].removeprefix("Report: ")).read_text("utf-8")
+    assert "synthetic" in page
+    picks = page.partition("best first")[2].partition("Where they fall")[0]
+    assert picks.count("data:image/jpeg") == 50
+    assert all(f">{rare}<" in picks for rare in ("ambulance", "bus", "pedestrian", "truck"))
+    assert last("state_type", "flow_run") == "COMPLETED"
+    assert last("state_type", "task_run") == "COMPLETED"
+    assert "50 of 720 frames" in last("data", "artifact")
+    assert not (tmp_path / "framesift-store").exists()
+
+
+def test_it_uses_a_users_prefect_server_dask_cluster_and_bucket(cluster, s3, clips, tiny):
+    port, store = free_port(), "s3://bucket/run"
+    api = f"http://127.0.0.1:{port}/api"
+    server = [sys.executable, "-m", "prefect", "server", "start", "--no-ui", "--port", port]
+    words = [clips, "--budget", 7, "--fps", 10, "--embedder", tiny, "--store", store]
+    with serving(server, port):
+        result, workers = run_watching(cluster, *words, env=os.environ | {"PREFECT_API_URL": api})
+        newest = {"sort": "CREATED_DESC", "limit": 1}
+        (artifact,) = httpx.post(f"{api}/artifacts/filter", json=newest).json()
+        flow_run = httpx.get(f"{api}/flow_runs/{artifact['flow_run_id']}").json()
+    assert "7 of 480 frames" in artifact["data"]
+    assert flow_run["state_type"] == "COMPLETED"
+    assert len(workers["embed_pieces"]) == len(workers["score_block"]) == 2
+    assert result["report"] == f"{store}/reports/round-1.html"
+    assert b"has a label yet" in Folder(store).read("reports/round-1.html")
+    assert all(Folder(store).has(f"stills/{pick['id']}.jpg") for pick in result["samples"])
+
+
+def test_the_ucsd_clips_give_fifty_picks_and_a_curve_from_two_workers(cluster, ucsd, store):
+    labels = ucsd.with_name("ucsd-traffic-labels.csv")
+    words = [ucsd, "--budget", 50, "--labels", labels, "--store", store]
+    result, workers = run_watching(cluster, *words)
+    assert (result["added"], len({pick["id"] for pick in result["samples"]})) == (254, 50)
+    assert len(workers["embed_pieces"]) == len(workers["score_block"]) == 2
+    assert result["curves"]["auto"]["accuracy"][-1] > 100 * 165 / 254, "the commonest class's share"
+    assert "random over the curve" in Path(result["report"]).read_text("utf-8")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_its_own_servers_keep_to_loopback_and_end_with_it(clips, store, ending):
+    journal = open_store(store, create=True).journal
+    words = ["run", clips, "--budget", 5, "--fps", 10, "--store", store]
+    with start(*words, start_new_session=True) as process:
+        wait_until(lambda: journal.latest().segments or process.poll() is not None)
+        family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]
+        sockets = [socket for member in family for socket in member.net_connections()]
+        (os.killpg if ending == signal.SIGINT else os.kill)(process.pid, ending)
+        _, errors = process.communicate(timeout=60)
+    assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
+    wait_until(lambda: not any(map(is_alive, family)), 20)
+    if ending == signal.SIGINT:
+        assert (process.returncode, errors.count("\n")) == (130, 1), errors
+        assert last("state_type", "flow_run") == "CRASHED"

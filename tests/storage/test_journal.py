@@ -1,0 +1,52 @@
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from framesift.errors import StorageError
+from framesift.storage.files import Folder
+from framesift.storage.journal import INDEX, INDEX_EVERY, Journal
+from framesift.storage.records import Location
+
+
+def count_up(catalogue):
+    return [Location(str(len(catalogue.locations)))]
+
+
+def test_of_two_creates_the_first_stands(any_store):
+    folder = Folder(any_store)
+    assert folder.read("a/b") is None
+    assert folder.create("a/b", b"first")
+    assert not folder.create("a/b", b"second")
+    assert folder.create("a/b", b"first"), "a request that was sent twice has not lost"
+    assert folder.read("a/b") == b"first"
+
+
+def test_racing_writers_each_decide_on_all_that_came_before(any_store):
+    def write(_):
+        journal = Journal(Folder(any_store))
+        return [journal.commit(count_up)[0].url for _ in range(6)]
+
+    with ThreadPoolExecutor(4) as threads:
+        written = [int(url) for urls in threads.map(write, range(4)) for url in urls]
+    assert sorted(written) == list(range(24))
+    assert len(Journal(Folder(any_store)).latest().locations) == 24
+
+
+def test_the_index_bounds_the_reads_and_can_be_deleted(store, monkeypatch):
+    journal = Journal(Folder(store))
+    for _ in range(100):
+        journal.commit(count_up)
+    reads, read = [], Folder.read
+    monkeypatch.setattr(Folder, "read", lambda *args: reads.append(args) or read(*args))
+    assert len(Journal(Folder(store)).latest().locations) == 100
+    assert len(reads) <= INDEX_EVERY + 2
+    Path(store, INDEX).unlink()
+    assert len(Journal(Folder(store)).latest().locations) == 100
+
+
+def test_a_damaged_commit_is_named(store):
+    Journal(Folder(store)).commit(count_up)
+    Path(store, "journal/0000000000.json").write_text("{")
+    with pytest.raises(StorageError, match=r"0000000000\.json is damaged"):
+        Journal(Folder(store)).latest()

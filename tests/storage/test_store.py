@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zarr
+
+from framesift import open_store, select
+from framesift.errors import StorageError
+from framesift.storage.arrays import write_group
+from framesift.storage.features import Features
+from framesift.storage.files import Folder
+
+
+def test_any_rows_of_any_segments_read_back(any_store):
+    rng, folder = np.random.default_rng(0), Folder(any_store)
+    arrays = rng.normal(size=(2, 5000, 3)).astype(np.float16)
+    names = np.array([write_group(folder, "segments", {"features": a}) for a in arrays], object)
+    segments, offsets = rng.integers(2, size=40), rng.integers(5000, size=40)
+    features, expected = Features(folder, 3, names, segments, offsets), arrays[segments, offsets]
+    np.testing.assert_array_equal(features, expected)
+    np.testing.assert_array_equal(features[np.array([7, 3, 3])], expected[[7, 3, 3]])
+
+
+def test_features_and_samples_line_up_and_feed_select(filled):
+    store = open_store(filled)
+    features, samples = store.features(), store.samples()
+    assert features.shape[0] == len(samples) == 48
+    assert np.asarray(features).dtype == np.float16
+    assert [(Path(s.source).name, s.time) for s in samples[5:7]] == [
+        ("clip-0.mp4", 5),
+        ("clip-1.mp4", 0),
+    ]
+    assert select(features, 5).indices.tolist() == select(features.compute(), 5).indices.tolist()
+
+
+def test_a_segment_is_plain_zarr(filled):
+    groups = [zarr.open_group(path, mode="r") for path in Path(filled, "segments").iterdir()]
+    assert sum(group["features"].shape[0] for group in groups) == 48
+    assert groups[0]["time"][:3].tolist() == [0, 1_000_000, 2_000_000]
+
+
+def test_an_empty_store_has_no_rows(store):
+    opened = open_store(store, create=True)
+    assert opened.samples() == []
+    assert len(np.asarray(opened.features())) == 0
+
+
+@pytest.mark.parametrize("chunk", ["features/c/0/0", "time/c/0"])
+def test_a_lost_chunk_is_an_error_and_not_zeros(filled, chunk):
+    next(Path(filled).glob(f"segments/*/{chunk}")).unlink()
+    with pytest.raises(StorageError, match="lost a chunk"):
+        np.asarray(open_store(filled).features())
+
+
+def test_a_newer_format_is_refused(store):
+    Folder(store).write("framesift.json", b'{"format": 99}')
+    with pytest.raises(ValueError, match="has format 99"):
+        open_store(store)
+
+
+def test_credentials_in_a_url_are_refused_and_not_repeated():
+    with pytest.raises(ValueError, match="credentials") as caught:
+        open_store("s3://key:hunter2@bucket/store")
+    assert "hunter2" not in str(caught.value)
