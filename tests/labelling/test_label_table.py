@@ -38,6 +38,6 @@ def test_an_ambiguous_table_is_refused(data, message):
         read_label_table(data, "labels.csv")
 
 
-@pytest.mark.parametrize("text", ["75.5", "75,5", "1:15.5", "0:01:15.500", "75.5 s"])
+@pytest.mark.parametrize("text", ["75.5", "75,5", "1:15.5", "0:01:15.500", "75.5 s", "7.55E+01"])
 def test_times_are_read_in_the_usual_spellings(text):
     assert seconds(text) == 75.5

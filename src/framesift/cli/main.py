@@ -1,5 +1,6 @@
 """The entry point: every way a command can end becomes one line and an exit status."""
 
+import atexit
 import logging
 import os
 import signal
@@ -19,6 +20,7 @@ def main() -> None:
     if not os.environ.get("FRAMESIFT_DEBUG"):
         _quieten_libraries()
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = app(sys.argv[1:] or ["--help"], "framesift", standalone_mode=False) or 0
@@ -28,6 +30,9 @@ def main() -> None:
         status = _complain(str(error), WRONG_CALL if isinstance(error, BadValueError) else FAILED)
     if status == INTERRUPTED:
         remark("Interrupted. What was finished is kept: run again to go on.")
+        # Threads may still be inside torch, where an orderly end of the interpreter aborts.
+        atexit._run_exitfuncs()
+        os._exit(status)
     sys.exit(status)
 
 

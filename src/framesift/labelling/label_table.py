@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
+from unicodedata import normalize
 
 import charset_normalizer
 
@@ -23,7 +24,7 @@ HEADINGS = {
     "start": ("start", "starttime", "from"),
     "end": ("end", "endtime", "stop", "to"),
 }
-CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d{1,9}(?:[.,]\d*)?|[.,]\d+) ?s?")
+CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?0?\d)?) ?s?")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ def read_label_table(data: bytes, name: str) -> list[LabelRow]:
 
 def seconds(text: str) -> float:
     """Read 75.5, 75,5, 1:15.5 or 0:01:15.5."""
-    if not (match := CLOCK.fullmatch(text)):
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise BadValueError(f"the comma in {text!r} may mark thousands or decimals: use a point")
+    if not (match := CLOCK.fullmatch(normalize("NFKC", text).lower())):
         raise BadValueError(f"{text!r} is not a time: write seconds, or H:MM:SS")
     hours, minutes, rest = (float(part.replace(",", ".")) for part in match.groups("0"))
     return 3600 * hours + 60 * minutes + rest
@@ -105,5 +108,7 @@ def _rows(
                 "put quotes around a value that holds the separator"
             )
         fields = {field: cells[at] for field, at in columns.items() if at < len(cells)}
-        if (label := fields.pop("label", "").lower()) and _columns(cells, name) != columns:
+        if (label := normalize("NFKC", fields.pop("label", "")).lower()) and _columns(
+            cells, name
+        ) != columns:
             yield LabelRow(line, label, **fields)

@@ -1,17 +1,19 @@
 """Workers on a Dask cluster, and a local cluster for users who have none."""
 
 import logging
+import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster, as_completed, fire_and_forget
 
-from framesift.errors import ServiceError
+from framesift.errors import BadValueError, ServiceError
 from framesift.tasks.progress import announce
 
 J = TypeVar("J")
@@ -55,6 +57,8 @@ class DaskWorkers:
 
 @contextmanager
 def connect(address: str) -> Iterator[DaskWorkers]:
+    if address.rpartition("://")[0] not in ("", "tcp", "tls"):
+        raise BadValueError(f"--scheduler must look like tcp://HOST:8786, not {address}")
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -78,20 +82,31 @@ def local_cluster(count: int | None = None) -> Iterator[str]:
         f"distributed.nanny.pre-spawn-environ.{library}_NUM_THREADS": threads
         for library in ("OMP", "MKL", "OPENBLAS")
     }
-    with (
-        dask.config.set(settings),
-        LocalCluster(
-            n_workers=count,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            memory_limit=0,  # most of a worker's memory is torch's, which Dask cannot spill
-            silence_logs=logging.CRITICAL,
-            preload=["framesift.tasks.quiet_worker"],
-        ) as cluster,
-    ):
+    with dask.config.set(settings), ExitStack() as stack:
+        with _ctrl_c_held():
+            cluster = LocalCluster(
+                n_workers=count,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                memory_limit=0,  # most of a worker's memory is torch's, which Dask cannot spill
+                silence_logs=logging.CRITICAL,
+                preload=["framesift.tasks.quiet_worker"],
+            )
+            stack.enter_context(cluster)
         yield cluster.scheduler_address
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Put off Ctrl-C until the end. Processes started meanwhile never get it from the terminal."""
+    resource_tracker.ensure_running()  # its start would lift the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def warm_up(address: str) -> None:

@@ -63,8 +63,8 @@ def evaluate(
         return "none of these frames has a label yet"
     if len(classes) < 2:
         return "the labels name only one class"
-    if videos < 2:
-        return "all labels are in one video, and training and testing must not share one"
+    if np.unique([labels, sources], axis=1).shape[1] == len(classes):
+        return "no class is in more than one video, and training and testing must not share one"
     tests = {seed + n: split_by_source(sources, labels, seed + n) for n in range(SPLITS)}
     most = min(budget, *(int((~is_test).sum()) for is_test in tests.values()))
     counts = sorted({-(-most * step // ROUNDS) for step in range(1, ROUNDS + 1)})
