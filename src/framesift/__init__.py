@@ -5,28 +5,33 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from framesift.errors import FramesiftError
-    from framesift.selectors.api import select
+    from framesift.selectors.api import select, select_packets
     from framesift.selectors.coding_rate import candidate_scores, coding_rate
+    from framesift.selectors.limits import Limits
     from framesift.selectors.stream_sampler import StreamSampler
     from framesift.storage.store import open_store
 
 __all__ = [
     "FramesiftError",
+    "Limits",
     "StreamSampler",
     "candidate_scores",
     "coding_rate",
     "open_store",
     "select",
+    "select_packets",
 ]
 
 # Each name loads on first use, so that no command pays for a library that it does not need.
 _HOMES = {
     "FramesiftError": "errors",
+    "Limits": "selectors.limits",
     "StreamSampler": "selectors.stream_sampler",
     "candidate_scores": "selectors.coding_rate",
     "coding_rate": "selectors.coding_rate",
     "open_store": "storage.store",
     "select": "selectors.api",
+    "select_packets": "selectors.api",
 }
 
 

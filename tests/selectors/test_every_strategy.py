@@ -8,9 +8,9 @@ import zarr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from framesift import select
+from framesift import Limits, select
 from framesift.selectors import pool
-from framesift.selectors.api import STRATEGIES
+from framesift.selectors.strategies import STRATEGIES
 
 every = pytest.mark.parametrize("strategy", STRATEGIES)
 spreading = pytest.mark.parametrize("strategy", sorted(set(STRATEGIES) - {"random"}))
@@ -64,7 +64,7 @@ def test_scale_changes_nothing_and_the_input_is_left_alone(strategy):
 @every
 def test_only_eligible_rows_are_picked(strategy):
     eligible = np.arange(700) % 50 == 0
-    picks = select(blobs(), 20, strategy=strategy, eligible=eligible).indices
+    picks = select(blobs(), 20, strategy=strategy, limits=Limits(eligible)).indices
     assert sorted(picks) == list(range(0, 700, 50))
 
 

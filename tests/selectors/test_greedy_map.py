@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from framesift import select
-from framesift.selectors import greedy_map
+from framesift.selectors import greedy_map, lazy_greedy
 from framesift.selectors.rd_dpp_diversity import QUALITY_FLOOR
 
 seeds = st.integers(0, 2**32 - 1)
@@ -22,7 +22,7 @@ def features_of(seed, count=120, dim=24):
 def test_dpp_picks_what_the_dense_algorithm_picks(seed, shortlist, before):
     features, chosen = features_of(seed), list(range(50, 50 + before))
     rows = literal.unit_rows(features)
-    with patch.object(greedy_map, "SHORTLIST", shortlist):
+    with patch.object(lazy_greedy, "SHORTLIST", shortlist):
         picks = select(features, 15, strategy="dpp", chosen=chosen).indices
     assert picks.tolist() == literal.greedy_map(rows @ rows.T, 15, given=chosen)
 
@@ -43,7 +43,7 @@ def test_rd_dpp_picks_what_the_dense_kernel_of_equation_13_gives(seed, shortlist
     scores = literal.scores(rows[chosen], labels[chosen], rows, labels)
     quality = np.interp(scores, [scores[10:].min(), scores[10:].max()], [QUALITY_FLOOR, 1])
     kernel = np.outer(quality, quality) * (rows @ rows.T)
-    with patch.object(greedy_map, "SHORTLIST", shortlist):
+    with patch.object(lazy_greedy, "SHORTLIST", shortlist):
         picked = select(features, 12, strategy="rd-dpp-diversity", chosen=chosen, labels=labels)
     assert picked.indices.tolist() == literal.greedy_map(kernel, 12, closed=chosen)
 
@@ -52,7 +52,7 @@ def test_rd_dpp_picks_what_the_dense_kernel_of_equation_13_gives(seed, shortlist
 def test_past_the_rank_it_maximises_the_determinant_with_a_ridge(seed, shortlist):
     features = features_of(seed, 60, 8)
     rows = literal.unit_rows(features)
-    with patch.object(greedy_map, "SHORTLIST", shortlist):
+    with patch.object(lazy_greedy, "SHORTLIST", shortlist):
         picks = select(features, 30, strategy="dpp").indices.tolist()
     kernel = np.eye(60) + rows @ rows.T / greedy_map.RIDGE
     assert picks[8:] == literal.greedy_map(kernel, 22, given=picks[:8])

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from framesift.errors import BadValueError, SourceError
 from framesift.flows.server import prefect_server
 from framesift.reports.content import Evaluation
-from framesift.selectors.api import find_strategy
+from framesift.selectors.strategies import find_strategy
 from framesift.storage.files import plain_url
 from framesift.tasks.cluster import connect, local_cluster, warm_up
 from framesift.tasks.ingest import Ingested, ingest, plan_ingest

@@ -1,28 +1,27 @@
-"""`select`: check the call, and hand one round to a strategy."""
+"""`select` and `select_packets`: check the call, and hand one round to a strategy."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from framesift.errors import BadValueError
-from framesift.selectors.checks import as_count, as_integers, as_labels, as_matrix, require_finite
-from framesift.selectors.dpp import dpp
+from framesift.selectors.checks import (
+    as_chosen,
+    as_count,
+    as_integers,
+    as_labels,
+    as_matrix,
+    as_probabilities,
+)
+from framesift.selectors.classes import known_classes
+from framesift.selectors.ledger import Ledger, Selection
+from framesift.selectors.limits import Limits
+from framesift.selectors.packets import Packets
 from framesift.selectors.pool import FanOut, Pool
-from framesift.selectors.random import random
-from framesift.selectors.rd_dpp import rd_dpp
-from framesift.selectors.rd_dpp_diversity import rd_dpp_diversity
-from framesift.selectors.round import DIVERSITY, MODES, Round, Selection
+from framesift.selectors.round import DIVERSITY, MODES, Round
+from framesift.selectors.strategies import find_strategy
 
-Strategy = Callable[[Round], Selection]
-
-STRATEGIES: dict[str, Strategy] = {
-    "auto": rd_dpp,
-    "rd-dpp": rd_dpp,
-    "rd-dpp-diversity": rd_dpp_diversity,
-    "dpp": dpp,
-    "random": random,
-}
+LARGEST_PACKET = 4096  # samples: each costs a determinant of its size
 
 
 def select(
@@ -35,8 +34,8 @@ def select(
     probabilities: Any = None,
     mode: str | None = None,
     seed: int = 0,
-    eligible: Any = None,
-    fan_out: FanOut = map,
+    limits: Limits | None = None,
+    fan_out: FanOut | None = None,
 ) -> Selection:
     """Pick up to `budget` distinct rows of `features`, best first.
 
@@ -49,52 +48,74 @@ def select(
         probabilities: the current model's rows × classes.
         mode: the last round's `.mode`, so that RD-DPP's switch holds.
         seed: the same seed gives the same picks.
-        eligible: one bool a row. Only these rows are picked.
-        fan_out: runs each pass over the pool's blocks. It is called like the built-in `map`.
+        limits: costs, quotas, spacing and priorities.
+        fan_out: runs each pass over the pool, and is called like the built-in `map`. By default
+            a Dask array's passes run on Dask, and others in this process.
     """
-    run = find_strategy(strategy)
-    features = as_matrix(features, "features")
+    run, features = find_strategy(strategy), as_matrix(features, "features")
     count = features.shape[0]
+    ledger, rng = _open_round(count, budget, chosen, limits, mode, seed)
+    labels = as_labels(labels, count, "labels")
+    probabilities = as_probabilities(probabilities, count)
+    if not ledger.done:
+        mode = run(Round(_pool(features, fan_out), ledger, labels, probabilities, mode, rng))
+    return ledger.selection(mode or DIVERSITY)
+
+
+def select_packets(
+    features: Any,
+    packets: Any,
+    budget: int,
+    *,
+    strategy: str = "auto",
+    chosen: Any = None,
+    labels: Any = None,
+    probabilities: Any = None,
+    mode: str | None = None,
+    seed: int = 0,
+    limits: Limits | None = None,
+    fan_out: FanOut | None = None,
+) -> Selection:
+    """As `select`, for samples that are chosen together. `packets` numbers each row's, from 0.
+
+    `budget`, `chosen`, `limits` and the result are in packets. `labels` and `probabilities`
+    have a row for each sample.
+    """
+    run, features = find_strategy(strategy), as_matrix(features, "features")
+    count = features.shape[0]
+    numbers = as_integers(packets, "packets", count)
+    names, sizes = np.unique(numbers, return_counts=True)
+    if not np.array_equal(names, np.arange(len(names))):
+        raise BadValueError("packets must be numbered from 0, with no number left out")
+    if sizes.max(initial=0) > LARGEST_PACKET:
+        raise BadValueError(f"a packet holds {sizes.max()} samples: the limit is {LARGEST_PACKET}")
+    ledger, rng = _open_round(len(names), budget, chosen, limits, mode, seed)
+    labels = as_labels(labels, count, "labels")
+    probabilities = as_probabilities(probabilities, count)
+    if not ledger.done:
+        classes = known_classes(labels, probabilities, ledger.open[numbers])
+        rows = Packets(_pool(features, fan_out).gathered, numbers, classes)
+        if probabilities is not None:
+            sums = [np.bincount(numbers, column) for column in probabilities.T]
+            probabilities = np.column_stack(sums) / sizes[:, None]
+        unknown = np.full(len(names), -1)
+        mode = run(Round(Pool(rows).gathered, ledger, unknown, probabilities, mode, rng, rows))
+    return ledger.selection(mode or DIVERSITY)
+
+
+def _open_round(
+    count: int, budget: int, chosen: Any, limits: Limits | None, mode: str | None, seed: int
+) -> tuple[Ledger, np.random.Generator]:
     if mode not in (None, *MODES):
         raise BadValueError(f"mode must be the last round's mode or None, not {mode!r}")
-    chosen = _as_chosen(chosen, count)
-    is_open = np.ones(count, bool) if eligible is None else np.array(eligible)
-    if is_open.shape != (count,) or is_open.dtype != bool:
-        raise BadValueError(f"eligible must hold one bool for each of the {count} rows")
-    is_open[chosen] = False
-    budget = min(as_count(budget, "budget"), int(is_open.sum()))
-    labels = as_labels(labels, count, "labels")
-    probabilities = _as_probabilities(probabilities, count)
-    rng = np.random.default_rng(as_count(seed, "seed"))
-    if not budget:
-        return Selection(np.empty(0, np.int64), np.empty(0), mode or DIVERSITY)
-    pool = Pool.of(features, fan_out)
-    if fan_out is map:
-        pool = pool.gathered()
-    return run(Round(pool, budget, chosen, is_open, labels, probabilities, mode, rng))
+    limits = (limits or Limits()).checked(count)
+    ledger = Ledger(as_count(budget, "budget"), as_chosen(chosen, count), limits)
+    return ledger, np.random.default_rng(as_count(seed, "seed"))
 
 
-def find_strategy(name: str) -> Strategy:
-    if name not in STRATEGIES:
-        raise BadValueError(f"there is no strategy {name!r}: use {', '.join(STRATEGIES)}")
-    return STRATEGIES[name]
+def _pool(features: Any, fan_out: FanOut | None) -> Pool:
+    if fan_out is None and hasattr(features, "dask"):
+        from framesift.selectors.dask_arrays import on_dask
 
-
-def _as_chosen(values: Any, count: int) -> np.ndarray:
-    chosen = as_integers([] if values is None else values, "chosen")
-    outside = chosen[(chosen < 0) | (chosen >= count)]
-    if len(outside):
-        raise BadValueError(f"chosen holds row {outside[0]}, but features has {count} rows")
-    return chosen[np.sort(np.unique(chosen, return_index=True)[1])]
-
-
-def _as_probabilities(values: Any, count: int) -> np.ndarray | None:
-    if values is None:
-        return None
-    probabilities = np.asarray(as_matrix(values, "probabilities"), np.float32)
-    if len(probabilities) != count:
-        raise BadValueError(f"probabilities has {len(probabilities)} rows, features has {count}")
-    require_finite(probabilities, "probabilities")
-    if probabilities.min(initial=0) < 0 or probabilities.max(initial=0) > 1.001:
-        raise BadValueError("probabilities must lie between 0 and 1: apply softmax to logits")
-    return probabilities if probabilities.shape[1] > 1 else None  # one class: nothing to doubt
+        fan_out = on_dask
+    return Pool.of(features, fan_out or map)

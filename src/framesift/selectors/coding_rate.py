@@ -21,6 +21,7 @@ from framesift.selectors.checks import (
     as_positive,
     require_finite,
 )
+from framesift.selectors.geometry import squared_norms
 
 EPS2 = 0.5
 BLOCK_ROWS = 8192
@@ -135,10 +136,6 @@ class _RateWithOneMore:
         for start, stop in pairwise([*range(0, dim, PANEL_COLUMNS), dim]):
             form += squared_norms(rows[:, :stop] @ self._map[start:stop, :stop].T)
         return form
-
-
-def squared_norms(rows: np.ndarray) -> np.ndarray:
-    return np.vecdot(rows, rows)
 
 
 def _factor(rows: np.ndarray, alpha: float) -> np.ndarray:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from framesift.selectors.greedy_map import greedy_map
-from framesift.selectors.round import Round, Selection
+from framesift.selectors.round import DIVERSITY, Round
 
 
-def dpp(now: Round) -> Selection:
-    return greedy_map(now, np.ones(len(now.pool)), given_chosen=True)
+def dpp(now: Round, most: float = np.inf) -> str:
+    reason = "least like the other picks"
+    greedy_map(now, np.ones(len(now.pool)), reason, given_chosen=True, most=most)
+    return DIVERSITY

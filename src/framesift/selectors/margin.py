@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from framesift.errors import BadValueError
-from framesift.selectors.round import UNCERTAINTY, Round, Selection, best_rows
+from framesift.selectors.by_doubt import by_doubt
+from framesift.selectors.round import Round
 
 
-def margin(now: Round) -> Selection:
-    if now.probabilities is None:
-        raise BadValueError("the strategy 'margin' needs a model's probabilities: label first")
-    second, first = np.partition(now.probabilities, -2, axis=1)[:, -2:].T
-    doubt = 1 - (first - second)
-    picks = best_rows(np.where(now.open, doubt, -np.inf), now.budget)
-    return Selection(picks, doubt[picks].astype(np.float64), UNCERTAINTY)
+def margin(now: Round) -> str:
+    return by_doubt(now, margin_doubt, "the model is torn between two classes")
+
+
+def margin_doubt(probabilities: np.ndarray) -> np.ndarray:
+    second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T.astype(np.float64)
+    return (1 - (first - second)).clip(0)

@@ -1,10 +1,17 @@
-"""Uniform picks: the baseline of every comparison."""
+"""Uniform picks: the baseline of every comparison. Copies are as likely as any other row."""
 
 import numpy as np
 
-from framesift.selectors.round import RANDOM, Round, Selection
+from framesift.selectors.geometry import best_rows
+from framesift.selectors.round import RANDOM, Round
 
 
-def random(now: Round) -> Selection:
-    picks = now.rng.choice(np.flatnonzero(now.open), now.budget, replace=False)
-    return Selection(picks, np.zeros(now.budget), RANDOM)
+def random(now: Round) -> str:
+    ledger = now.ledger
+    # The first of some exponential clocks to ring is a draw in proportion to their rates.
+    earliness = -now.rng.exponential(size=len(now.pool)) / ledger.worth
+    while not ledger.done:
+        for row in best_rows(np.where(ledger.open, earliness, -np.inf), ledger.wanted):
+            if ledger.open[row]:
+                ledger.take(row, 0, "at random")
+    return RANDOM

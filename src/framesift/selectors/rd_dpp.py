@@ -2,24 +2,25 @@
 
 from framesift.selectors.coding_rate import semantic_diversity
 from framesift.selectors.margin import margin
-from framesift.selectors.rd_dpp_diversity import classes, rd_dpp_diversity
-from framesift.selectors.round import UNCERTAINTY, Round, Selection
+from framesift.selectors.rd_dpp_diversity import rd_dpp_diversity, samples_of
+from framesift.selectors.round import UNCERTAINTY, Round
 
 # The paper's φ₀ = 2 bits suits its MNIST features alone. A share of sdiv has no scale.
 SWITCH_SHARE = 0.05
 
 
-def rd_dpp(now: Round) -> Selection:
-    if now.probabilities is not None and (now.mode == UNCERTAINTY or _stalled(now)):
-        return margin(now)
+def rd_dpp(now: Round) -> str:
+    if now.mode == UNCERTAINTY or (now.probabilities is not None and _stalled(now)):
+        margin(now)
+        return UNCERTAINTY
     return rd_dpp_diversity(now)
 
 
 def _stalled(now: Round) -> bool:
-    """Whether the latest `budget` picks raised sdiv by less than SWITCH_SHARE of it."""
-    before = len(now.chosen) - now.budget
+    """Whether the latest picks, as many as this round wants, raised sdiv by too little."""
+    chosen = now.ledger.chosen
+    before = len(chosen) - now.ledger.wanted
     if before <= 0:
         return False
-    rows, labels = now.pool.take(now.chosen), classes(now)[now.chosen]
-    reached = semantic_diversity(rows, labels)
-    return reached - semantic_diversity(rows[:before], labels[:before]) < SWITCH_SHARE * reached
+    earlier, reached = (semantic_diversity(*samples_of(now, p)) for p in (chosen[:before], chosen))
+    return reached - earlier < SWITCH_SHARE * reached

@@ -1,56 +1,58 @@
 """RD-DPP's first mode: greedy MAP with semantic diversity as the quality (Eqs. 12 and 13)."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from framesift.selectors.classes import known_classes
 from framesift.selectors.coding_rate import Scorer
 from framesift.selectors.dpp import dpp
 from framesift.selectors.greedy_map import greedy_map
+from framesift.selectors.packet_scores import packet_scores
 from framesift.selectors.pool import Block
-from framesift.selectors.round import Round, Selection
+from framesift.selectors.round import DIVERSITY, Round
 
 QUALITY_FLOOR = 0.1
 OPENING_SHARE = 0.2
 
 
-def rd_dpp_diversity(now: Round) -> Selection:
-    if len(now.chosen):
-        return greedy_map(now, quality(now), given_chosen=False)
-    # Against an empty set all scores are equal, so a plain DPP supplies Algorithm 1's Z₀.
-    opening = dpp(replace(now, budget=max(1, int(OPENING_SHARE * now.budget))))
-    rest = now.after(opening.indices)
-    return opening.followed_by(rd_dpp_diversity(rest)) if rest.budget else opening
+def rd_dpp_diversity(now: Round) -> str:
+    if not len(now.ledger.chosen):
+        # Against an empty set all scores are equal, so a plain DPP supplies Algorithm 1's Z₀.
+        dpp(now, most=max(1, int(OPENING_SHARE * now.ledger.wanted)))
+    if not now.ledger.done:
+        greedy_map(now, quality(now), "adds most to the picks' diversity", given_chosen=False)
+    return DIVERSITY
 
 
-def classes(now: Round) -> np.ndarray:
-    """Return each row's label, or else the model's guess.
-
-    Scores with and without a class do not compare. So while a candidate has neither, or only
-    one class is known, no row has a class and the score is the plain rate gain of Eq. 10.
-    """
-    labels = now.labels
-    if now.probabilities is not None:
-        labels = np.where(labels >= 0, labels, now.probabilities.argmax(axis=1))
-    known = labels[labels >= 0]
-    if (labels[now.open] < 0).any() or known.min() == known.max():
-        return np.full(len(labels), -1)
-    return labels
+def samples_of(now: Round, picks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows and the classes of some picks' samples."""
+    if now.packets:
+        return now.packets.samples_of(picks)
+    return now.pool.take(picks), _classes(now)[picks]
 
 
 def quality(now: Round) -> np.ndarray:
-    """Return Φ, stretched over [QUALITY_FLOOR, 1].
+    """Return Φ, as a share of the highest.
 
-    Across single samples Φ varies by a fraction of a percent, which Eq. 13 would not notice.
+    Across single samples Φ varies by a fraction of a percent, which Eq. 13 would not notice, so
+    there it is stretched over [QUALITY_FLOOR, 1].
     """
-    labels = classes(now)
-    scorer = Scorer(now.pool.take(now.chosen).astype(np.float64), labels[now.chosen])
-    scores = now.pool.per_row(score_block, labels, scorer=scorer)
-    low, high = scores[now.open].min(), scores[now.open].max()
+    rows, labels = samples_of(now, now.ledger.chosen)
+    if now.packets:
+        scores = packet_scores(rows, labels, now.packets)
+    else:
+        scorer = Scorer(rows.astype(np.float64), labels)
+        scores = now.pool.per_row(score_block, _classes(now), scorer=scorer)
+    low, high = scores[now.ledger.open].min(), scores[now.ledger.open].max()
     if high - low < 1e-6:
         return np.ones(len(scores))
+    if now.packets:
+        return np.maximum(scores / high, 1e-3)
     return np.interp(scores, [low, high], [QUALITY_FLOOR, 1])
 
 
 def score_block(block: Block, labels: np.ndarray, scorer: Scorer) -> np.ndarray:
     return scorer(block.rows(), labels)
+
+
+def _classes(now: Round) -> np.ndarray:
+    return known_classes(now.labels, now.probabilities, now.ledger.open)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from framesift.selectors.coding_rate import squared_norms
+from framesift.selectors.geometry import squared_norms
 
 STILL = 1e-6  # a row this near the mean, as a share of its length, is at the mean
 

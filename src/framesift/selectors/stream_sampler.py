@@ -15,7 +15,7 @@ from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from framesift.errors import BadValueError
 from framesift.selectors.checks import as_count, as_finite_rows, as_positive
-from framesift.selectors.coding_rate import squared_norms
+from framesift.selectors.geometry import squared_norms
 
 RIDGE = 0.01  # λ, for unit rows
 BLOCK_ROWS = 1024

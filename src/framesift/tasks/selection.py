@@ -9,6 +9,7 @@ import numpy as np
 from framesift.errors import BadValueError
 from framesift.models.head import Head
 from framesift.selectors.api import select
+from framesift.selectors.limits import Limits
 from framesift.selectors.pool import Block, FanOut, Pool
 from framesift.storage.arrays import read_array
 from framesift.storage.catalogue import Catalogue
@@ -62,7 +63,7 @@ def select_samples(
             probabilities=_probabilities(opened, catalogue, table, fan_out),
             mode=latest.mode if latest and latest.strategy == strategy else None,
             seed=seed,
-            eligible=eligible,
+            limits=Limits(eligible),
             fan_out=fan_out,
         )
         picks = picks_at(table, picked.indices, picked.scores.tolist())
@@ -120,4 +121,4 @@ def _probabilities(
 
 
 def predict_block(block: Block, head: Head) -> np.ndarray:
-    return head.probabilities(block.rows())
+    return head.probabilities(block.raw)

@@ -1,0 +1,14 @@
+"""The rows whose predicted class has the highest entropy."""
+
+import numpy as np
+
+from framesift.selectors.by_doubt import by_doubt
+from framesift.selectors.round import Round
+
+
+def entropy(now: Round) -> str:
+    return by_doubt(now, _bits, "the model is unsure of the class")
+
+
+def _bits(probabilities: np.ndarray) -> np.ndarray:
+    return -np.vecdot(probabilities, np.log2(np.maximum(probabilities, 1e-30)))

@@ -1,0 +1,41 @@
+"""Distances and ranks of rows."""
+
+import numpy as np
+
+NEAR_COPY = 1e-3  # unit rows at a squared distance below this are copies of one another
+PICKS_AT_ONCE = 1024
+
+
+def squared_norms(rows: np.ndarray) -> np.ndarray:
+    return np.vecdot(rows, rows)
+
+
+def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    distances = rows @ (-2 * others).T
+    distances += squared_norms(rows)[:, None]
+    distances += squared_norms(others)
+    return np.maximum(distances, 0, out=distances)
+
+
+def nearest_distances(rows: np.ndarray, picks: np.ndarray) -> np.ndarray:
+    """Return each row's squared distance to the nearest pick, or infinity if there is none."""
+    nearest = np.full(len(rows), np.inf, rows.dtype)
+    for start in range(0, len(picks), PICKS_AT_ONCE):
+        distances = squared_distances(picks[start : start + PICKS_AT_ONCE], rows)
+        np.minimum(nearest, distances.min(axis=0), out=nearest)
+    return nearest
+
+
+def freshness(nearest: np.ndarray) -> np.ndarray:
+    """Return 1, or far less for a near-copy of a pick, which so comes after all distinct rows."""
+    return np.clip(nearest / NEAR_COPY, 1e-3, 1) ** 4
+
+
+def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
+    """Return the rows of the `count` highest scores, best first. Of equals, the earlier wins."""
+    if count >= len(scores):
+        return np.argsort(-scores, kind="stable")
+    bar = np.partition(scores, -count)[-count]
+    above = np.flatnonzero(scores > bar)
+    rows = np.concatenate([above, np.flatnonzero(scores == bar)[: count - len(above)]])
+    return rows[np.argsort(-scores[rows], kind="stable")]

@@ -1,0 +1,130 @@
+"""Herding by doubt (after Bae et al., ICLR 2025): pick the x that maximises
+
+    u_x^¼ · Σ_t w_t u_t · max(0, k(x, t) − max_chosen k(s, t))
+
+over the rows t of a sample, where u is the model's doubt and w the row's weight. Gains only
+fall, so only the most promising are worked out again after a pick.
+
+A group of near-duplicates weighs the root of its size, so that hours of empty road do not
+outvote all else. Where every label is known, the kernel is zero between classes.
+"""
+
+import numpy as np
+
+from framesift.selectors.geometry import (
+    NEAR_COPY,
+    nearest_distances,
+    squared_distances,
+    squared_norms,
+)
+from framesift.selectors.round import Round
+
+NEAR_DUPLICATE = 0.01  # a squared distance; that of two unrelated rows is about 2
+WHITENING = 0.15  # each principal axis is divided by its variance to this power
+WIDTH = 2  # the kernel's, in median squared distances to the nearest pick
+OWN_DOUBT = 0.25
+PAYS = 1e-3  # a gain below this share of the sample's weight is a matter of noise
+REFRESH = 64
+CHUNK = 512
+
+
+class Herd:
+    def __init__(
+        self,
+        now: Round,
+        rows: np.ndarray,
+        counts: np.ndarray,
+        doubt: np.ndarray,
+        classes: np.ndarray,
+    ) -> None:
+        """`rows` is the sample, and `counts` how many of the pool's rows each stands for."""
+        self._pool, self._ledger, self._rows, self._counts = now.pool, now.ledger, rows, counts
+        self._classes, self._has_model = classes, now.probabilities is not None
+        centred = now.pool.block_of(rows).centred()
+        lengths = squared_norms(centred)
+        self._scale = np.minimum(lengths, np.quantile(lengths, 0.99)).mean() or np.float32(1)
+        self._points = _softened(centred, self._scale)
+        variances, axes = np.linalg.eigh((self._points.T @ self._points).astype(np.float64))
+        floor = 0.05 * variances.mean() or 1
+        self._axes = (axes * (variances / floor + 1) ** -WHITENING).astype(np.float32)
+        self._mapped = self._points @ self._axes
+
+        tempered = counts / np.sqrt(self._group_sizes())
+        weights = tempered * doubt[rows] * now.ledger.priority[rows]
+        self._weights = (weights / weights.sum()).astype(np.float32)
+        self._factors = doubt[rows] ** OWN_DOUBT * now.ledger.worth[rows]
+
+        chosen = now.ledger.chosen
+        self._width = 2 * squared_norms(self._mapped - self._mapped.mean(axis=0)).mean()
+        if len(chosen) > 1:
+            nearest = nearest_distances(self._mapped, self._place(chosen) @ self._axes)
+            self._width = WIDTH * np.quantile(nearest, 0.5, weights=tempered, method="inverted_cdf")
+        self._width = np.float32(max(self._width, NEAR_DUPLICATE))
+        self._kernel = self._similarities(rows, self._mapped)
+        self._covered = np.zeros(len(rows), np.float32)
+        self._is_copy = np.zeros(len(rows), bool)
+        self._known = 0  # how many of the chosen rows are in those two
+
+    def pick(self, most: int, *, while_it_pays: bool = False) -> bool:
+        """Take up to `most` rows. Return False if the sample ran out of rows worth taking."""
+        ledger, last = self._ledger, len(self._ledger.picks) + most
+        self._take_in(ledger.chosen[self._known :])
+        gains = np.full(len(self._rows), np.inf)
+        while len(ledger.picks) < last and not ledger.done:
+            gains[self._is_copy | ~ledger.open[self._rows]] = -1
+            fresh = gains < 0
+            while not fresh[best := gains.argmax()]:
+                batch = min(len(gains), CHUNK if gains[best] == np.inf else REFRESH)
+                stale = np.argpartition(np.where(fresh, 1, -gains), batch - 1)[:batch]
+                stale = stale[~fresh[stale]]
+                lifts = self._kernel[stale] - self._covered
+                gains[stale] = (
+                    np.maximum(lifts, 0, out=lifts) @ self._weights * self._factors[stale]
+                )
+                fresh[stale] = True
+            gain = gains[best] / self._factors[best]
+            if gain <= (PAYS * float(self._weights @ self._covered) if while_it_pays else 0):
+                return False
+            count = max(1, round(self._counts @ (self._kernel[best] > self._covered)))
+            doubted = ", weighed by the model's doubt" if self._has_model else ""
+            ledger.take(self._rows[best], gain, f"the best match yet for about {count}{doubted}")
+            self._cover(self._kernel[[best]], self._points[[best]])
+        return True
+
+    def _take_in(self, picks: np.ndarray) -> None:
+        everything = self._place(picks)
+        for start in range(0, len(picks), CHUNK):
+            some, points = picks[start : start + CHUNK], everything[start : start + CHUNK]
+            self._cover(self._similarities(some, points @ self._axes), points)
+
+    def _cover(self, similarities: np.ndarray, points: np.ndarray) -> None:
+        np.maximum(self._covered, similarities.max(axis=0), out=self._covered)
+        self._is_copy |= nearest_distances(self._points, points) < NEAR_COPY
+        self._known += len(points)
+
+    def _place(self, rows: np.ndarray) -> np.ndarray:
+        return _softened(self._pool.block_of(rows).centred(), self._scale)
+
+    def _similarities(self, rows: np.ndarray, mapped: np.ndarray) -> np.ndarray:
+        kernel = squared_distances(mapped, self._mapped)
+        kernel *= -1 / self._width
+        np.exp(kernel, out=kernel)
+        if (classes := self._classes[self._rows]).max() >= 0:
+            kernel *= self._classes[rows, None] == classes
+        return kernel
+
+    def _group_sizes(self) -> np.ndarray:
+        """Return how many of the pool's rows are near-duplicates of each, itself included."""
+        counts, sizes = self._counts.astype(np.float32), []
+        for start in range(0, len(counts), CHUNK):
+            near = squared_distances(self._points[start : start + CHUNK], self._points)
+            sizes.append(np.less(near, NEAR_DUPLICATE, out=near) @ counts)
+        return np.maximum(np.concatenate(sizes) - counts, 0) + 1
+
+
+def _softened(centred: np.ndarray, scale: np.floating) -> np.ndarray:
+    """Bound the rows' lengths, with a typical row one long.
+
+    Unit rows would blow the noise of a still scene up to the size of a real change.
+    """
+    return centred * np.sqrt(2 / (squared_norms(centred) + scale))[:, None]
