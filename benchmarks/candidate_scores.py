@@ -4,7 +4,7 @@ python benchmarks/candidate_scores.py
 """
 
 import numpy as np
-from timing import best_seconds
+from harness import best_seconds
 
 import framesift
 

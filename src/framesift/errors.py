@@ -19,3 +19,8 @@ class StorageError(FramesiftError):
 
 class ServiceError(FramesiftError):
     """A Prefect server, a Dask cluster or the model hub failed."""
+
+
+def reason_of(error: Exception) -> str:
+    """Return an error's cause, without the number and path that an OSError adds."""
+    return getattr(error, "strerror", None) or str(error)

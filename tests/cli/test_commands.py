@@ -18,7 +18,7 @@ def test_the_loop_by_hand(clips, tiny, any_store, tmp_path):
     env = os.environ | {"FRAMESIFT_STORE": any_store}
     assert result_of("ingest", clips, "--embedder", tiny, env=env)["added"] == 8
     picked = result_of("select", "--budget", 4, env=env)
-    assert [list(pick) for pick in picked["samples"]] == [["id", "source", "time", "score"]] * 4
+    assert [list(pick)[:4] for pick in picked["samples"]] == [["id", "source", "time", "score"]] * 4
     done = call("export", "--to", tmp_path / "out", env=env)
     assert (done.returncode, done.stderr) == (0, "")
     stills = {path.stem for path in (tmp_path / "out").glob("*.jpg")}
@@ -42,6 +42,10 @@ def test_the_loop_by_hand(clips, tiny, any_store, tmp_path):
         (["run", "CLIPS", "--budget", "5", "--report", "labels.csv"], "ends in .html"),
         (["ingest", "CLIPS", "--fps", "0"], "--fps must be"),
         (["select", "--budget", "5", "--strategy", "best"], "no strategy 'best'"),
+        (["select", "--budget", "5", "--since", "01/02/2026"], "is not a date"),
+        (["select", "--budget", "5", "--source", "nowhere"], "no source fits"),
+        (["select", "--budget", "5", "--packet", "long"], "not a length of time"),
+        (["release", "round-9"], "no selection"),
         (["export", "--to", "out"], "no selection yet"),
         (["select"], "--budget"),
     ],

@@ -62,6 +62,7 @@ def test_it_uses_a_users_prefect_server_dask_cluster_and_bucket(cluster, s3, cli
     api = f"http://127.0.0.1:{port}/api"
     server = [sys.executable, "-m", "prefect", "server", "start", "--no-ui", "--port", port]
     words = [clips, "--budget", 7, "--fps", 10, "--embedder", tiny, "--store", store]
+    words += ["--strategy", "rd-dpp"]
     with serving(server, port):
         result, workers = run_watching(cluster, *words, env=os.environ | {"PREFECT_API_URL": api})
         newest = {"sort": "CREATED_DESC", "limit": 1}
@@ -69,10 +70,10 @@ def test_it_uses_a_users_prefect_server_dask_cluster_and_bucket(cluster, s3, cli
         flow_run = httpx.get(f"{api}/flow_runs/{artifact['flow_run_id']}").json()
     assert "7 of 480 frames" in artifact["data"]
     assert flow_run["state_type"] == "COMPLETED"
-    assert len(workers["embed_pieces"]) == len(workers["score_block"]) == 2
+    assert len(workers["embed_pieces"]) == len(workers["score_coding_rate"]) == 2
     assert result["report"] == f"{store}/reports/round-1.html"
     assert b"has a label yet" in Folder(store).read("reports/round-1.html")
-    assert all(Folder(store).has(f"stills/{pick['id']}.jpg") for pick in result["samples"])
+    assert all(Folder(store).size(f"stills/{pick['id']}.jpg") for pick in result["samples"])
 
 
 def test_the_ucsd_clips_give_fifty_picks_and_a_curve_from_two_workers(cluster, ucsd, store):
@@ -80,7 +81,7 @@ def test_the_ucsd_clips_give_fifty_picks_and_a_curve_from_two_workers(cluster, u
     words = [ucsd, "--budget", 50, "--labels", labels, "--store", store]
     result, workers = run_watching(cluster, *words)
     assert (result["added"], len({pick["id"] for pick in result["samples"]})) == (254, 50)
-    assert len(workers["embed_pieces"]) == len(workers["score_block"]) == 2
+    assert len(workers["embed_pieces"]) == len(workers["score_novelty"]) == 2
     assert result["curves"]["auto"]["accuracy"][-1] > 100 * 165 / 254, "the commonest class's share"
     assert "random over the curve" in Path(result["report"]).read_text("utf-8")
 

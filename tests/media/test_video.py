@@ -40,7 +40,9 @@ def test_sampling_in_one_pass_in_pieces_and_by_time_finds_the_same_frames(tmp_pa
     assert seen(video.sample(Fraction(1))) == expected
     pieces = [seen(video.sample(Fraction(1), *span)) for span in [(9, None), (0, 4), (4, 9)]]
     assert pieces == [expected[9:], expected[:4], expected[4:9]]
-    stills = [Converter().jpeg(frame) for frame in video.at([Fraction(n) for n in (0, 7, 8, 13)])]
+    stills = [
+        Converter().jpeg(rest.peek()) for rest in video.from_each(map(Fraction, (0, 7, 8, 13)))
+    ]
     assert list(map(number_in, stills)) == [0, 70, 80, 130]
     assert Image.open(BytesIO(stills[0])).size == (WIDTH, HEIGHT)
 

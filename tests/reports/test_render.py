@@ -33,7 +33,10 @@ def evaluation(lead):
 
 def report(evaluation):
     source = f"/video/{NASTY.replace('/', '')}.mp4"
-    picks = [Shown("0-0", source, 3725.5, NASTY, b"jpeg"), Shown("0-1", source, 0, None, None)]
+    picks = [
+        Shown("0-0", source, 3725.5, "rare", NASTY, b"jpeg"),
+        Shown("0-1", source, 0, "", None, None),
+    ]
     return Report(
         selection="round-1",
         strategy="auto",
@@ -44,6 +47,7 @@ def report(evaluation):
         picks=picks,
         streamed=picks,
         timelines=[Timeline(source, 4000, [0, 3725.5], [7])],
+        coverage={"random": np.arange(8.0), "auto": 10 * np.arange(8.0)},
         evaluation=evaluation,
         failed=[(source, NASTY)],
         note=NASTY,
@@ -72,3 +76,8 @@ def test_a_difference_is_called_noise_only_when_it_is():
 
 def test_with_no_curve_it_says_why():
     assert "because there is one class" in as_html(report("there is one class"))
+
+
+def test_it_says_what_the_last_picks_added_to_the_coverage():
+    page = as_html(report("no labels"))
+    assert "70% of the pool, where random picks cover 7%. The last 2 added 20.0 points" in page

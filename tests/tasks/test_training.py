@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from framesift import open_store
 from framesift.tasks.labels import import_labels
+from framesift.tasks.request import Request
 from framesift.tasks.simulation import Split, simulate, split_by_source
 from framesift.tasks.training import evaluate, train
 from framesift.tasks.workers import Threads
@@ -35,9 +36,9 @@ def test_too_few_labels_give_a_reason_and_enough_give_curves_and_a_model(filled,
     def after(*rows):
         (tmp_path / "labels.csv").write_text("\n".join(["video,label,start,end", *rows]))
         import_labels(str(tmp_path / "labels.csv"), filled)
-        return evaluate(filled, 4, "auto", 0, None, Threads())
+        return evaluate(filled, Request("4"), 4, None, Threads())
 
-    assert "has a label" in evaluate(filled, 4, "auto", 0, None, Threads())
+    assert "has a label" in evaluate(filled, Request("4"), 4, None, Threads())
     assert "one class" in after("clip-0.mp4,wet")
     assert train(filled, 0, Threads()) is None
     assert "one video" in after("clip-0.mp4,dry,0,2")

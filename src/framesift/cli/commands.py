@@ -22,7 +22,7 @@ app = typer.Typer(
 @app.command()
 def demo(
     folder: Annotated[Path, Option(help="Where to put the clips.")] = Path("framesift-demo"),
-    budget: options.Budget = 50,
+    budget: options.Budget = "50",
     store: Annotated[
         str | None,
         Option(
@@ -39,7 +39,9 @@ def demo(
 ) -> int:
     """Draw synthetic, labelled traffic clips, and run on them."""
     from framesift.tasks.demo import NOTE, write_demo
+    from framesift.tasks.request import Request
 
+    request = Request(budget)
     with progress_bar():
         videos, labels = write_demo(folder)
     printing.remark(NOTE)
@@ -48,7 +50,7 @@ def demo(
         workers,
         json,
         sources=[str(videos)],
-        budget=budget,
+        request=request,
         store=store or str(folder / "store"),
         labels=str(labels),
         report=report,
@@ -67,6 +69,12 @@ def run(
     embedder: options.Embedder = None,
     strategy: options.Strategy = "auto",
     seed: options.Seed = 0,
+    per_source: options.PerSource = None,
+    per_camera: options.PerCamera = None,
+    min_gap: options.MinGap = None,
+    since: options.Since = None,
+    patterns: options.Patterns = None,
+    priority: options.Priority = None,
     store: options.Store = DEFAULT_STORE,
     report: options.Report = None,
     scheduler: options.Scheduler = None,
@@ -74,18 +82,19 @@ def run(
     json: options.Json = False,
 ) -> int:
     """Ingest, select, train and report, as one Prefect flow run."""
+    from framesift.tasks.request import Request
+
+    limits = per_source, per_camera, min_gap, since, tuple(patterns or ()), priority
     return _run(
         scheduler,
         workers,
         json,
         sources=sources,
-        budget=budget,
+        request=Request(budget, strategy, seed, *limits),
         store=store,
         labels=labels,
         fps=fps,
         embedder=embedder,
-        strategy=strategy,
-        seed=seed,
         report=report,
     )
 
@@ -97,7 +106,8 @@ def _run(scheduler: str | None, workers: int | None, json: bool, **job: Any) -> 
         outcome = run(Job(**job), scheduler, workers)
     printing.show(json, printing.outcome_fields(outcome), printing.outcome(outcome))
     if outcome.labelled:
-        printing.unmatched(outcome.labelled)
+        printing.unmatched(outcome.labelled.unmatched, "label")
+    printing.unmatched(outcome.selected.unmatched, "priority")
     return printing.failures(outcome.ingested.failed)
 
 
@@ -126,17 +136,46 @@ def select(
     budget: options.Budget,
     strategy: options.Strategy = "auto",
     seed: options.Seed = 0,
+    per_source: options.PerSource = None,
+    per_camera: options.PerCamera = None,
+    min_gap: options.MinGap = None,
+    since: options.Since = None,
+    patterns: options.Patterns = None,
+    priority: options.Priority = None,
+    packet: Annotated[
+        str | None, Option(metavar="LENGTH", help="Pick stretches of video, such as 5s.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the picks and record nothing.")
+    ] = False,
     store: options.Store = DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Pick frames that were not picked before, and record the round."""
+    from framesift.tasks.request import Request
     from framesift.tasks.selection import select_samples
     from framesift.tasks.workers import workers_at
 
+    limits = per_source, per_camera, min_gap, since, tuple(patterns or ()), priority
+    request = Request(budget, strategy, seed, *limits, packet)
     with progress_bar(), workers_at(scheduler) as running:
-        result = select_samples(store, budget, strategy, seed, fan_out=running.fan_out)
+        result = select_samples(store, request, running, dry_run=dry_run)
     printing.show(json, asdict(result), printing.selected(result))
+    printing.unmatched(result.unmatched, "priority")
+
+
+@app.command()
+def release(
+    selection: Annotated[str, Argument(help="Such as round-2.")],
+    store: options.Store = DEFAULT_STORE,
+    json: options.Json = False,
+) -> None:
+    """Return a selection's unlabelled picks to the pool."""
+    from framesift.tasks.picks import release
+
+    result = release(store, selection)
+    printing.show(json, asdict(result), printing.released(result))
 
 
 @app.command()
@@ -149,7 +188,7 @@ def export(
     store: options.Store = DEFAULT_STORE,
     json: options.Json = False,
 ) -> int:
-    """Write a selection's frames as full-size stills, with a manifest to label."""
+    """Write a selection as stills or clips, with a manifest to label."""
     from framesift.tasks.export import export
 
     with progress_bar():
@@ -169,7 +208,7 @@ def label(
 
     result = import_labels(file, store)
     printing.show(json, asdict(result), printing.labelled(result))
-    printing.unmatched(result)
+    printing.unmatched(result.unmatched, "label")
     return 1 if result.unmatched else 0
 
 

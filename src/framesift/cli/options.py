@@ -3,19 +3,13 @@
 from enum import StrEnum
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 DEFAULT_STORE = "./framesift-store"
 
 
 class Format(StrEnum):
     FOLDER = "folder"
-
-
-def _budget(text: str) -> int:
-    if not str(text).strip().isdecimal() or int(text) < 1:
-        raise BadParameter(f"{text!r} is not a number of frames: give one such as 50")
-    return int(text)
 
 
 Sources = Annotated[
@@ -25,9 +19,31 @@ Store = Annotated[
     str, Option(envvar="FRAMESIFT_STORE", metavar="URL", help="A folder or an s3:// URL.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
-Budget = Annotated[int, Option(parser=_budget, metavar="N", help="How many frames to pick.")]
+Budget = Annotated[
+    str, Option(metavar="N|SIZE", help="A count (50), a share (1%) or a size (200MB).")
+]
 Strategy = Annotated[
-    str, Option(metavar="NAME", help="auto, rd-dpp, rd-dpp-diversity, dpp or random.")
+    str,
+    Option(
+        metavar="NAME",
+        help="auto, rd-dpp, rd-dpp-diversity, rate-gain, dpp, k-center, entropy, margin, "
+        "stream or random.",
+    ),
+]
+PerSource = Annotated[int | None, Option(min=1, metavar="N", help="At most N from one video.")]
+PerCamera = Annotated[int | None, Option(min=1, metavar="N", help="At most N from one folder.")]
+MinGap = Annotated[
+    str | None, Option(metavar="SECONDS", help="The least time between two picks of one video.")
+]
+Since = Annotated[
+    str | None, Option(metavar="WHEN", help="Only frames from then on: 2026-05-31, or 24h.")
+]
+Patterns = Annotated[
+    list[str] | None,
+    Option("--source", metavar="PATTERN", help="Only paths with this folder, name or glob."),
+]
+Priority = Annotated[
+    str | None, Option(metavar="FILE", help="A CSV of your own scores: higher is picked sooner.")
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same picks.")]
 Fps = Annotated[float, Option(metavar="F", help="Frames a second to consider.")]

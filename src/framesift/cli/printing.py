@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from framesift.flows.run import Outcome
     from framesift.tasks.export import Exported
     from framesift.tasks.ingest import Ingested
+    from framesift.tasks.label_matching import Unmatched
     from framesift.tasks.labels import Labelled
+    from framesift.tasks.picks import Released
     from framesift.tasks.selection import Selected
     from framesift.tasks.status import Failure, Status
 
@@ -34,8 +36,9 @@ def failures(failed: Sequence[Failure]) -> int:
     return 1 if failed else 0
 
 
-def unmatched(result: Labelled) -> None:
-    for line in _some([f"Line {row.row} was left out: {row.reason}" for row in result.unmatched]):
+def unmatched(rows: Sequence[Unmatched], kind: str) -> None:
+    lines = [f"Line {row.row} of the {kind} file was left out: {row.reason}" for row in rows]
+    for line in _some(lines):
         remark(line)
 
 
@@ -53,15 +56,25 @@ def labelled(result: Labelled) -> Iterator[str]:
 
 def selected(result: Selected) -> Iterator[str]:
     if not result.samples:
-        yield "No frame is left to pick. Ingest more video."
+        yield "Nothing fits the budget and limits." if result.pool else "Nothing is left to pick."
         return
     yield _round(result)
-    yield from _some([f"  {p.id}  {p.time:8.2f} s  {p.source}" for p in result.samples])
-    yield "Next: framesift export --to DIR"
+    yield from _some(
+        [f"  {p.id}  {p.time:8.2f} s  {p.source}  ({p.reason})" for p in result.samples]
+    )
+    yield "Next: framesift export --to DIR" if result.selection else "Nothing was recorded."
+
+
+def released(result: Released) -> Iterator[str]:
+    yield (
+        f"Returned {_count(result.released, 'pick')} of {result.selection} to the pool. "
+        f"Labelled, and so kept: {result.kept:,}."
+    )
 
 
 def exported(result: Exported) -> Iterator[str]:
-    yield f"Wrote {_count(result.exported, 'still')} of {result.selection} to {result.folder}"
+    picks = _count(result.exported, "pick")
+    yield f"Wrote {picks} of {result.selection}, {result.bytes / 1e6:,.2f} MB, to {result.folder}"
     yield f"Next: fill in the label column of {result.manifest}, and give it to framesift label"
 
 
@@ -108,9 +121,10 @@ def outcome_fields(result: Outcome) -> dict[str, Any]:
 
 
 def _round(result: Selected) -> str:
+    pool = _count(result.pool, "frame" if result.samples[0].end is None else "packet")
+    name = f" as {result.selection}" if result.selection else ""
     return (
-        f"Picked {len(result.samples):,} of {_count(result.pool, 'frame')} as {result.selection}, "
-        f"by {result.strategy}, for {result.mode}."
+        f"Picked {len(result.samples):,} of {pool}{name}, by {result.strategy}, for {result.mode}."
     )
 
 

@@ -15,14 +15,15 @@ from pydantic import BaseModel, Field
 from framesift.errors import BadValueError, SourceError
 from framesift.flows.server import prefect_server
 from framesift.reports.content import Evaluation
-from framesift.selectors.strategies import find_strategy
 from framesift.storage.files import plain_url
 from framesift.tasks.cluster import connect, local_cluster, warm_up
 from framesift.tasks.ingest import Ingested, ingest, plan_ingest
-from framesift.tasks.labels import Labelled, import_labels, read_labels
+from framesift.tasks.labels import Labelled, import_labels, read_rows
+from framesift.tasks.priorities import read_scores
 from framesift.tasks.progress import announce
 from framesift.tasks.replay import replay_stream
-from framesift.tasks.report import check_destination, write_report
+from framesift.tasks.report import Findings, check_destination, write_report
+from framesift.tasks.request import Request
 from framesift.tasks.selection import Selected, select_samples
 from framesift.tasks.training import evaluate, train
 
@@ -31,13 +32,11 @@ stage = partial(task, cache_policy=NO_CACHE, persist_result=False)
 
 class Job(BaseModel):
     sources: list[str] = Field(description="Video files, folders or s3:// prefixes.")
-    budget: int = Field(ge=1, description="How many frames to pick.")
+    request: Request = Field(description="The budget, the strategy and the limits.")
     store: str = Field("framesift-store", description="A folder or an s3:// URL.")
     labels: str | None = Field(None, description="A CSV of labels by video, time range or id.")
     fps: float = Field(1, description="Frames a second to consider.")
     embedder: str | None = Field(None, description="The store's own, or else resnet18.")
-    strategy: str = Field("auto", description="How to pick.")
-    seed: int = Field(0, ge=0, description="The same seed gives the same picks.")
     report: str | None = Field(None, description="Where to write it, if not in the store.")
     note: str = Field("", description="A line for the top of the report.")
 
@@ -55,7 +54,7 @@ class Outcome:
 @flow(name="framesift-run", persist_result=False)
 def run_flow(job: Job, scheduler: str) -> Outcome:
     """Pick the frames of some video that are worth labelling, and report on them."""
-    store, budget, seed = job.store, job.budget, job.seed
+    store, request = job.store, job.request
     with connect(scheduler) as workers:
         ingested = stage(ingest)(job.sources, store, job.fps, job.embedder, workers)
         if not (only := frozenset(ingested.source_ids)):
@@ -63,23 +62,15 @@ def run_flow(job: Job, scheduler: str) -> Outcome:
             cause = f"{first.source}: {first.reason}" if first else "none of the files is video"
             raise SourceError(f"there is no video to pick from: {cause}")
         labelled = stage(import_labels)(job.labels, store) if job.labels else None
-        selected = stage(select_samples)(store, budget, job.strategy, seed, only, workers.fan_out)
+        selected = stage(select_samples)(store, request, workers, only)
         if selected.selection is None:
-            raise BadValueError("every frame of these sources was picked before: add more video")
-        streamed = stage(replay_stream)(store, budget, seed, only)
-        stage(train)(store, seed, workers)
-        evaluation = stage(evaluate)(store, budget, job.strategy, seed, only, workers)
-        written = stage(write_report)(
-            store,
-            selected.selection,
-            streamed,
-            evaluation,
-            only,
-            ingested.failed,
-            job.note,
-            job.report,
-            workers,
-        )
+            cause = "fits the budget" if selected.pool else "of these sources is left to pick"
+            raise BadValueError(f"no frame {cause}")
+        streamed = stage(replay_stream)(store, request, len(selected.samples), only)
+        stage(train)(store, request.seed, workers)
+        evaluation = stage(evaluate)(store, request, len(selected.samples), only, workers)
+        findings = Findings(selected.selection, streamed, evaluation, ingested.failed, job.note)
+        written = stage(write_report)(store, request, only, findings, job.report, workers)
     create_markdown_artifact(written.markdown, "framesift-report", "The picks and their worth.")
     return Outcome(ingested, labelled, selected, streamed, evaluation, written.url)
 
@@ -100,9 +91,12 @@ def run(job: Job, scheduler: str | None = None, workers: int | None = None) -> O
 
 def _checked(job: Job) -> Job:
     """Refuse a wrong call before any server starts, and make its paths absolute."""
-    find_strategy(job.strategy)
+    if job.request.packet:
+        raise BadValueError("run picks single frames: use select for packets")
+    if job.request.priority:
+        read_scores(job.request.priority)
     if job.labels:
-        read_labels(job.labels)
+        read_rows(job.labels)
     if job.report:
         check_destination(job.report)
     plan_ingest(job.sources, job.store, job.fps, job.embedder)

@@ -9,6 +9,7 @@ from PIL import Image
 from framesift.media.video import Frame
 
 JPEG_QUALITY = 95
+SIZE_EXPONENT = 0.75  # a larger picture of the same scene has less detail in each pixel
 
 
 class Converter:
@@ -21,14 +22,26 @@ class Converter:
         """Return the whole frame squeezed to side × side × RGB. A crop would lose the kerb."""
         return self._upright(frame, side, side, "AREA")
 
-    def jpeg(self, frame: Frame) -> bytes:
+    def full_size(self, frame: Frame) -> np.ndarray:
         width = max(1, round(frame.picture.width * frame.pixel_aspect))
-        pixels = self._upright(frame, width, frame.picture.height, "BICUBIC")
-        Image.fromarray(pixels).save(buffer := BytesIO(), "JPEG", quality=JPEG_QUALITY)
-        return buffer.getvalue()
+        return self._upright(frame, width, frame.picture.height, "BICUBIC")
+
+    def jpeg(self, frame: Frame) -> bytes:
+        return _jpeg(self.full_size(frame))
 
     def _upright(self, frame: Frame, width: int, height: int, method: str) -> np.ndarray:
         scaled = self._scaler.reformat(
             frame.picture, width, height, "rgb24", interpolation=method, threads=1
         )
         return np.rot90(scaled.to_ndarray(), round(frame.picture.rotation / 90))
+
+
+def estimated_bytes(frame: Frame, square: np.ndarray) -> int:
+    """Guess the size of a frame's still from that of its small square."""
+    enlargement = frame.picture.width * frame.picture.height / len(square) ** 2
+    return round(len(_jpeg(square)) * enlargement**SIZE_EXPONENT)
+
+
+def _jpeg(pixels: np.ndarray) -> bytes:
+    Image.fromarray(pixels).save(buffer := BytesIO(), "JPEG", quality=JPEG_QUALITY)
+    return buffer.getvalue()

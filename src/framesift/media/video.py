@@ -1,6 +1,6 @@
 """A video's frames and their times. Sampling and stills both read through here, so they agree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, dropwhile
@@ -11,6 +11,7 @@ import av
 from av.container import InputContainer
 from av.format import Flags
 from av.video.stream import VideoStream
+from more_itertools import peekable
 
 from framesift.media.container import decode, open_video, packets
 
@@ -23,6 +24,7 @@ class Frame:
     time: Fraction  # seconds from the first frame
     picture: av.VideoFrame
     pixel_aspect: Fraction
+    rate: Fraction  # the stream's usual frames a second
 
 
 def has_display_times(container: InputContainer, stream: VideoStream) -> bool:
@@ -48,18 +50,16 @@ class Video:
                 yield frame
                 due = (tick + 1) / rate
 
-    def at(self, times: Sequence[Fraction]) -> Iterator[Frame]:
-        """Yield the first frame at or after each of some rising times, to the microsecond."""
-        frames: Iterator[Frame] | None = None
-        reached = ZERO
+    def from_each(self, times: Iterable[Fraction]) -> Iterator["peekable[Frame]"]:
+        """For each of some rising times, give the frames from there on, to the microsecond."""
+        frames: peekable[Frame] | None = None
         for time in times:
             due = max(ZERO, time - MICROSECOND)
-            if frames is None or (self.seekable and due - reached > WORTH_A_SEEK):
-                frames = self.frames(due)
-            for frame in frames:
-                if (reached := frame.time) >= due:
-                    yield frame
-                    break
+            if not frames or (self.seekable and due - frames.peek().time > WORTH_A_SEEK):
+                frames = peekable(self.frames(due))
+            while frames and frames.peek().time < due:
+                next(frames)
+            yield frames
 
     def frames(self, start: Fraction = ZERO) -> Iterator[Frame]:
         """Yield frames in order of time, beginning at `start` or before it."""
@@ -107,4 +107,4 @@ class Video:
                         else:  # the recorder's clock went back: time goes on
                             origin = stamp * time_base - time
                     previous = time
-                    yield Frame(time, picture, aspect)
+                    yield Frame(time, picture, aspect, 1 / step)

@@ -19,6 +19,7 @@ class Shown:
     id: str
     source: str
     time: float
+    reason: str
     label: str | None
     jpeg: bytes | None
 
@@ -79,9 +80,17 @@ class Report:
     picks: list[Shown]
     streamed: list[Shown]
     timelines: list[Timeline]
+    coverage: dict[str, np.ndarray]  # by strategy: percent after each pick
     evaluation: Evaluation | str  # or why there is none
     failed: list[tuple[str, str]]  # source and reason
     note: str
+
+    @property
+    def late_coverage(self) -> tuple[int, float]:
+        """The number of picks in the last quarter, and the points of coverage that they added."""
+        curve = self.coverage[self.strategy]
+        late = len(curve) // 4
+        return late, float(curve[-1] - curve[-1 - late])
 
     @cached_property
     def folder(self) -> str:

@@ -1,7 +1,9 @@
-"""The learning curves, as a picture."""
+"""The report's curves, as pictures."""
 
 from io import BytesIO
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -11,20 +13,39 @@ MEASURES = ("Accuracy", "Mean recall of the classes")
 PICKED, BASELINE = "#0b62d6", "#6b7280"
 
 
-def curve_png(evaluation: Evaluation, measure: int) -> bytes:
-    figure = Figure(figsize=(5.2, 3.1), layout="constrained")
-    axes = figure.subplots()
+def learning_png(evaluation: Evaluation, measure: int) -> bytes:
+    figure, axes = _chart("Labels", MEASURES[measure])
     for name, scores in evaluation.curves.items():
         mean, spread = scores[..., measure].mean(axis=0), scores[..., measure].std(axis=0)
-        colour = BASELINE if name == "random" else PICKED
-        axes.plot(evaluation.counts, mean, "o-", color=colour, label=name, markersize=4)
+        axes.plot(evaluation.counts, mean, "o-", color=_colour(name), label=name, markersize=3)
         low, high = (mean - spread).clip(0), (mean + spread).clip(max=100)
-        axes.fill_between(evaluation.counts, low, high, color=colour, alpha=0.12, linewidth=0)
+        axes.fill_between(evaluation.counts, low, high, color=_colour(name), alpha=0.12, lw=0)
     ceiling = evaluation.with_all_labels[:, measure].mean()
     axes.axhline(ceiling, color=BASELINE, linestyle=":", label="all labels")
-    axes.set(xlabel="Labels", ylabel=f"{MEASURES[measure]} (%)")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return _png(figure)
+
+
+def coverage_png(coverage: dict[str, np.ndarray]) -> bytes:
+    figure, axes = _chart("Picks", "Coverage of the pool")
+    for name, curve in reversed(coverage.items()):
+        axes.plot(1 + np.arange(len(curve)), curve, ".-", color=_colour(name), label=name, ms=2)
+    return _png(figure)
+
+
+def _chart(across: str, up: str) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(4.2, 2.9), layout="constrained")
+    axes = figure.subplots()
+    axes.set(xlabel=across, ylabel=f"{up} (%)")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
+    return figure, axes
+
+
+def _colour(strategy: str) -> str:
+    return BASELINE if strategy == "random" else PICKED
+
+
+def _png(figure: Figure) -> bytes:
+    figure.legend(frameon=False, loc="outside upper right", ncols=3)
     figure.savefig(png := BytesIO(), format="png", dpi=160, metadata={"Software": None})
     return png.getvalue()

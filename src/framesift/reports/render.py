@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from framesift.reports.content import Evaluation, Report, Timeline
-from framesift.reports.curves import MEASURES, curve_png
+from framesift.reports.curves import MEASURES, coverage_png, learning_png
 
 ARTIFACT_ROWS = 60  # of picks and of timelines: an artifact is a row in Prefect's database
 BAR_CELLS = 30
@@ -32,7 +32,10 @@ def _render(template: str, report: Report, **extra: Any) -> str:
             report=report,
             evaluation=evaluation,
             measures=MEASURES,
-            curves=[curve_png(evaluation, n) for n in range(len(MEASURES))] if evaluation else [],
+            curves=[learning_png(evaluation, n) for n in range(len(MEASURES))]
+            if evaluation
+            else [],
+            coverage=coverage_png(report.coverage),
             marked=marked,
             picked=sum(len(line.picks) for line in marked),
             streamed=sum(len(line.streamed) for line in marked),

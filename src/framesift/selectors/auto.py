@@ -40,7 +40,7 @@ def auto(now: Round) -> str:
         leaders, sizes = novel_groups(now.pool, ledger, rows)
         for leader, size in zip(leaders, sizes, strict=True):
             if size >= SCENE_FRAMES and ledger.open[leader] and len(ledger.picks) < last:
-                ledger.take(leader, size / len(now.pool), f"a rare scene, of about {size} samples")
+                ledger.take(leader, size / len(now.pool), f"a rare scene: {size:,} like it")
         if (unsampled := ~np.isin(leaders, rows)).any():
             rows, counts = np.r_[rows, leaders[unsampled]], np.r_[counts, sizes[unsampled]]
             herd = Herd(now, rows, counts, doubt, classes)

@@ -39,7 +39,8 @@ class Herd:
     ) -> None:
         """`rows` is the sample, and `counts` how many of the pool's rows each stands for."""
         self._pool, self._ledger, self._rows, self._counts = now.pool, now.ledger, rows, counts
-        self._classes, self._has_model = classes, now.probabilities is not None
+        self._classes = classes
+        self._doubted = (doubt[rows] > 0.5) & (now.probabilities is not None)
         centred = now.pool.block_of(rows).centred()
         lengths = squared_norms(centred)
         self._scale = np.minimum(lengths, np.quantile(lengths, 0.99)).mean() or np.float32(1)
@@ -86,8 +87,9 @@ class Herd:
             if gain <= (PAYS * float(self._weights @ self._covered) if while_it_pays else 0):
                 return False
             count = max(1, round(self._counts @ (self._kernel[best] > self._covered)))
-            doubted = ", weighed by the model's doubt" if self._has_model else ""
-            ledger.take(self._rows[best], gain, f"the best match yet for about {count}{doubted}")
+            reason = f"stands for {count:,} like it" if count > 1 else "unlike any other pick"
+            doubted = ", and the model doubts it" if self._doubted[best] else ""
+            ledger.take(self._rows[best], gain, reason + doubted)
             self._cover(self._kernel[[best]], self._points[[best]])
         return True
 

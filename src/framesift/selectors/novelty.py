@@ -6,7 +6,12 @@ are. The measure is local, so a small change before a quiet camera counts beside
 
 import numpy as np
 
-from framesift.selectors.geometry import best_rows, nearest_distances, squared_distances, squared_norms
+from framesift.selectors.geometry import (
+    best_rows,
+    nearest_distances,
+    squared_distances,
+    squared_norms,
+)
 from framesift.selectors.ledger import Ledger
 from framesift.selectors.pool import Block, Pool
 
@@ -34,7 +39,7 @@ def novel_groups(pool: Pool, ledger: Ledger, sample: np.ndarray) -> tuple[np.nda
         usual[cell] = max(floor, np.median(distances[cells == cell]))
     ordinary = rows[distances <= NOVEL * usual[cells]]
 
-    found = pool.per_row(novel_block, ledger.open, picks=picks, usual=usual)
+    found = pool.per_row(score_novelty, ledger.open, picks=picks, usual=usual)
     _, sizes, ratios, _ = found.T
     found = found[best_rows(ratios * (1 + np.log(sizes)), 4 * GROUPS)]
     indices, sizes, ratios, distances = found.T
@@ -48,7 +53,7 @@ def novel_groups(pool: Pool, ledger: Ledger, sample: np.ndarray) -> tuple[np.nda
     return indices[leaders][order], totals[order].astype(np.int64)
 
 
-def novel_block(
+def score_novelty(
     block: Block, is_open: np.ndarray, picks: np.ndarray, usual: np.ndarray
 ) -> np.ndarray:
     """Return for each group its leader's row, its size, its novelty and its distance."""

@@ -41,7 +41,7 @@ def quality(now: Round) -> np.ndarray:
         scores = packet_scores(rows, labels, now.packets)
     else:
         scorer = Scorer(rows.astype(np.float64), labels)
-        scores = now.pool.per_row(score_block, _classes(now), scorer=scorer)
+        scores = now.pool.per_row(score_coding_rate, _classes(now), scorer=scorer)
     low, high = scores[now.ledger.open].min(), scores[now.ledger.open].max()
     if high - low < 1e-6:
         return np.ones(len(scores))
@@ -50,7 +50,7 @@ def quality(now: Round) -> np.ndarray:
     return np.interp(scores, [low, high], [QUALITY_FLOOR, 1])
 
 
-def score_block(block: Block, labels: np.ndarray, scorer: Scorer) -> np.ndarray:
+def score_coding_rate(block: Block, labels: np.ndarray, scorer: Scorer) -> np.ndarray:
     return scorer(block.rows(), labels)
 
 

@@ -15,14 +15,16 @@ def stream(now: Round) -> str:
     from framesift.selectors.stream_sampler import StreamSampler  # SciPy is slow to import
 
     ledger, pool = now.ledger, now.pool
-    offered, earlier = ledger.open.copy(), pool.take(ledger.chosen)
+    offered, taken = ledger.open.copy(), pool.take(ledger.chosen)
     seed = int(now.rng.integers(2**63))
     sampler = StreamSampler(pool.dim, ledger.wanted, length=int(offered.sum()), seed=seed)
     for span in pool.spans():
         indices = span.start + np.flatnonzero(offered[span])
         rows = pool.take(indices)
-        for position in sampler.replay(rows):
-            is_new = nearest_distances(rows[[position]], earlier)[0] >= NEAR_COPY
+        # A row's chance goes by its squared length, which so carries its priority and cost.
+        for position in sampler.replay(rows * np.sqrt(ledger.worth[indices, None])):
+            is_new = nearest_distances(rows[[position]], taken)[0] >= NEAR_COPY
             if is_new and ledger.open[indices[position]]:
+                taken = np.vstack([taken, rows[position]])
                 ledger.take(indices[position], 1, "unlike the picks before it in the stream")
     return rate_gain(now)

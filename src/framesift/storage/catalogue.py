@@ -10,6 +10,7 @@ from framesift.storage.records import (
     Model,
     Piece,
     Record,
+    Release,
     Segment,
     Selection,
     Source,
@@ -28,6 +29,7 @@ class Catalogue:
         self.pieces: set[Piece] = set()
         self.labels: list[Label] = []  # oldest first
         self.selections: list[Selection] = []
+        self.released: dict[str, frozenset[str]] = {}  # sample ids, by selection
         self.model: Model | None = None
 
     def add(self, record: Record) -> None:
@@ -49,6 +51,8 @@ class Catalogue:
                 self.labels.extend(record.labels)
             case Selection():
                 self.selections.append(record)
+            case Release():
+                self.released[record.selection] = frozenset(record.samples)
             case Model():
                 self.model = record
             case _:
@@ -69,11 +73,8 @@ class Catalogue:
         held = (url for url in urls if self.locations[url].digest == digest)
         return next(held, next(reversed(urls)))
 
-    def taken(self) -> list[str]:
-        """Return the samples that are not offered again: those labelled by id, and all picks."""
-        picks = dict.fromkeys(sample for round_ in self.selections for sample in round_.samples)
-        labelled = dict.fromkeys(label.sample for label in self.labels if label.sample)
-        return [*(sample for sample in labelled if sample not in picks), *picks]
+    def standing(self) -> list[Selection]:
+        return [round_ for round_ in self.selections if round_.id not in self.released]
 
     def failures(self) -> list[Location]:
         return [location for _, location in sorted(self.locations.items()) if location.failure]

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import fsspec
 
-from framesift.errors import BadValueError, FramesiftError, StorageError
+from framesift.errors import BadValueError, FramesiftError, StorageError, reason_of
 
 S3 = "s3://"
 
@@ -43,7 +43,7 @@ def reaching(url: str) -> Iterator[None]:
     except FramesiftError:
         raise
     except Exception as error:
-        raise StorageError(f"{url}: {getattr(error, 'strerror', None) or error}") from error
+        raise StorageError(f"{url}: {reason_of(error)}") from error
 
 
 class Folder:
@@ -54,9 +54,11 @@ class Folder:
     def url_of(self, name: str) -> str:
         return f"{self.url}/{name}"
 
-    def has(self, name: str) -> bool:
-        with reaching(self.url_of(name)):
-            return bool(filesystem(self.url).exists(self.url_of(name)))
+    def size(self, name: str) -> int | None:
+        """Return the file's length, or None if there is no such file."""
+        with reaching(self.url_of(name)), suppress(FileNotFoundError):
+            return filesystem(self.url).size(self.url_of(name))
+        return None
 
     def read(self, name: str) -> bytes | None:
         """Return the file's bytes, or None if there is no such file."""

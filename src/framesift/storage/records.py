@@ -29,6 +29,7 @@ class Source(_Record, frozen=True):
     seekable: bool
     packets: int  # the number of video packets, less the last, which may be cut off
     packet_digest: str  # of those packets, by which a longer self is known
+    modified: datetime  # the file's date, which stands for its end where `started` is not known
     started: datetime | None = None
 
 
@@ -87,6 +88,16 @@ class Selection(_Record, frozen=True):
     seed: int
     samples: tuple[str, ...]
     scores: tuple[float, ...]
+    reasons: tuple[str, ...]
+    packet: int | None = None  # if set, each sample starts a packet, which ends at a multiple of it
+
+
+class Release(_Record, frozen=True):
+    """These picks of a round are in the pool again."""
+
+    selection: str
+    created: datetime
+    samples: tuple[str, ...]
 
 
 class Model(_Record, frozen=True):
@@ -98,4 +109,4 @@ class Model(_Record, frozen=True):
     samples: int
 
 
-Record = Embedder | Source | Location | Segment | Labels | Selection | Model
+Record = Embedder | Source | Location | Segment | Labels | Selection | Release | Model

@@ -49,10 +49,6 @@ class Store:
         return SampleTable(self.folder, self.journal.latest(), only)
 
 
-def still_name(sample_id: str) -> str:
-    return f"stills/{sample_id}.jpg"
-
-
 def open_store(url: str | os.PathLike[str], *, create: bool = False) -> Store:
     """Open the store in a folder or at an s3:// URL."""
     folder = Folder(url)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
@@ -51,14 +52,14 @@ class SampleTable:
         self.source_names = [names[source] for source in self.source_ids]
         self._numbers = {source: number for number, source in enumerate(self.source_ids)}
 
-        with ThreadPoolExecutor(READERS) as threads:
-            columns = list(threads.map(lambda s: read_array(folder, f"{s.name}/time"), segments))
-        sizes = np.array([len(column) for column in columns], np.int64)
-        times = np.concatenate([np.empty(0, np.int64), *columns])
+        self._folder, self._segments = folder, [segment.name for segment in segments]
+        sizes = np.array([sum(part.rows for part in s.parts) for s in segments], np.int64)
+        times = self._stored("time")
         numbers = np.array([self._numbers[part.source] for part in parts], np.int64)
         sources = np.repeat(numbers, [part.rows for part in parts])
         # Ingests that race at different rates can both store a frame. The first commit wins.
         _, rows = np.unique(sources << 40 | times // MILLISECOND, return_index=True)
+        self._stored_rows = rows
         self.sources: np.ndarray = sources[rows].astype(np.int32)
         self.times: np.ndarray = times[rows]
         self._bounds = np.searchsorted(self.sources, np.arange(len(names) + 1))
@@ -66,13 +67,46 @@ class SampleTable:
         self.features = Features(
             folder,
             catalogue.embedder.dim if catalogue.embedder else 0,
-            np.array([segment.name for segment in segments], object),
+            np.array(self._segments, object),
             homes,
             (rows - (sizes.cumsum() - sizes)[homes]).astype(np.int32),
         )
 
     def __len__(self) -> int:
         return len(self.times)
+
+    def _stored(self, name: str) -> np.ndarray:
+        with ThreadPoolExecutor(READERS) as threads:
+            parts = threads.map(lambda at: read_array(self._folder, f"{at}/{name}"), self._segments)
+            return np.concatenate([np.empty(0, np.int64), *parts])
+
+    def column(self, name: str) -> np.ndarray:
+        """Read another of the segments' integer arrays."""
+        return self._stored(name)[self._stored_rows]
+
+    def moments(self) -> np.ndarray:
+        """Return when each sample was recorded, in seconds since 1970."""
+        starts = [
+            (
+                source.started or source.modified - timedelta(microseconds=source.duration)
+            ).timestamp()
+            for source in map(self._catalogue.sources.__getitem__, self.source_ids)
+        ]
+        return np.array(starts)[self.sources] + self.times / MICROSECONDS
+
+    def packet_end(self, row: int, length: int) -> int:
+        return (int(self.times[row]) // length + 1) * length
+
+    def taken(self) -> np.ndarray:
+        """Return the rows that are not offered again: those labelled by id, then the picks."""
+        picks: list[int] = []
+        for round_ in self._catalogue.selections:
+            released = self._catalogue.released.get(round_.id, frozenset())
+            for row in self.rows_with(s for s in round_.samples if s not in released).tolist():
+                end = self.packet_end(row, round_.packet or 1)
+                stop = self.rows_between(self.source_ids[self.sources[row]], 0, end).stop
+                picks += range(row, stop)
+        return np.concatenate([np.setdiff1d(self.labelled_by_id, picks), picks]).astype(np.int64)
 
     def rows_of(self, source_id: str) -> slice:
         number = self._numbers.get(source_id)

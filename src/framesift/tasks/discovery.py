@@ -27,7 +27,7 @@ _known_types = mimetypes.MimeTypes()  # Python's own table, the same on every ma
 class SourceFile:
     url: str
     stamp: str  # changes whenever the file does
-    modified: float  # seconds since 1970; 0 on S3, where an object appears whole
+    modified: float  # seconds since 1970
     expected: bool  # whether it should be video, so that failing to read it is worth a word
 
 
@@ -60,7 +60,8 @@ def look_again(file: SourceFile) -> SourceFile:
 def settle(files: list[SourceFile]) -> tuple[list[SourceFile], list[SourceFile]]:
     """Wait for files that are being written. Return those at rest, and those that never were."""
     settled = {file.url: file for file in files}
-    busy = [file for file in files if abs(time.time() - file.modified) < QUIET_SECONDS]
+    on_disk = (file for file in files if not file.url.startswith(S3))  # an object appears whole
+    busy = [file for file in on_disk if abs(time.time() - file.modified) < QUIET_SECONDS]
     deadline = time.monotonic() + PATIENCE_SECONDS
     while busy and time.monotonic() < deadline:
         announce("Waiting for files that are being written")
@@ -111,4 +112,5 @@ def _may_be_video(suffix: str) -> bool:
 
 def _file(url: str, info: dict[str, Any], expected: bool) -> SourceFile:
     version = info.get("ETag") or f"{info['mtime']}:{info['created']}"
-    return SourceFile(url, f"{info['size']}:{version}", info.get("mtime", 0), expected)
+    modified = info["LastModified"].timestamp() if "LastModified" in info else info["mtime"]
+    return SourceFile(url, f"{info['size']}:{version}", modified, expected)

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from framesift.errors import SourceError
-from framesift.media.pictures import Converter
+from framesift.media.pictures import Converter, estimated_bytes
 from framesift.media.video import Video
 from framesift.storage.arrays import write_group
 from framesift.storage.files import Folder
@@ -39,6 +39,7 @@ def embed_pieces(jobs: list[PieceJob], store: str, name: str, threads: int | Non
     waiting: list[np.ndarray] = []  # a batch runs across pieces, so short clips fill it too
     features = [np.empty((0, network.dim), np.float16)]
     times: list[int] = []
+    sizes: list[int] = []
     kept: list[int] = []  # positions in `times`; a piece that fails halfway leaves none
     parts, failures = [], []
 
@@ -60,6 +61,7 @@ def embed_pieces(jobs: list[PieceJob], store: str, name: str, threads: int | Non
                         stored.add(time // MILLISECOND)
                         times.append(time)
                         waiting.append(converter.square(frame, network.side))
+                        sizes.append(estimated_bytes(frame, waiting[-1]))
                     if len(waiting) == network.batch:
                         embed_waiting()
         except (SourceError, OSError) as error:
@@ -74,6 +76,7 @@ def embed_pieces(jobs: list[PieceJob], store: str, name: str, threads: int | Non
         arrays: dict[str, np.ndarray] = {
             "features": np.concatenate(features)[kept],
             "time": np.array(times, np.int64)[kept],
+            "bytes": np.array(sizes, np.int32)[kept],
         }
         segment = Segment(write_group(Folder(store), "segments", arrays), tuple(parts))
     recipe = Embedder(name, network.weights, network.preprocessing, network.dim)

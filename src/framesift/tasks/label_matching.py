@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
+from dataclasses import dataclass
 from math import inf
 from pathlib import PurePosixPath
 
@@ -10,6 +11,12 @@ from framesift.labelling.label_table import LabelRow, seconds
 from framesift.storage.catalogue import Catalogue
 from framesift.storage.records import MICROSECONDS, Label
 from framesift.storage.table import MILLISECOND, SAMPLE_ID, SampleTable
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    row: int  # the line in the file
+    reason: str
 
 
 class Matcher:
@@ -21,8 +28,17 @@ class Matcher:
                 for name in (path.name, path.stem):
                     self._by_name[name.casefold()].add((path, source))
 
-    def label(self, row: LabelRow) -> Label:
-        """Raise BadValueError, with the reason, for a row that fits nothing or several things."""
+    def all(self, rows: list[LabelRow]) -> tuple[dict[int, Label], list[Unmatched]]:
+        """Return the labels by line, and the rows that fit nothing or several things."""
+        labels, unmatched = {}, []
+        for row in rows:
+            try:
+                labels[row.line] = self._label(row)
+            except BadValueError as error:
+                unmatched.append(Unmatched(row.line, str(error)))
+        return labels, unmatched
+
+    def _label(self, row: LabelRow) -> Label:
         if match := SAMPLE_ID.search(row.id.lower()) or SAMPLE_ID.search(_still_name(row.video)):
             if self._table.row_of(match[0]) is None:
                 raise BadValueError(f"no sample has the id {match[0]}")

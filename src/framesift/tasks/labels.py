@@ -6,20 +6,14 @@ from datetime import UTC, datetime
 import numpy as np
 
 from framesift.errors import BadValueError
-from framesift.labelling.label_table import LabelRow, read_label_table
+from framesift.labelling.label_table import LABELS, LabelRow, read_label_table
 from framesift.storage.catalogue import Catalogue
 from framesift.storage.files import filesystem, plain_url, reaching
 from framesift.storage.records import Label, Labels, Record
 from framesift.storage.store import open_store
-from framesift.tasks.label_matching import Matcher, clashes
+from framesift.tasks.label_matching import Matcher, Unmatched, clashes
 
 LARGEST_FILE = 256 * 2**20
-
-
-@dataclass(frozen=True)
-class Unmatched:
-    row: int  # the line in the file
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -30,31 +24,25 @@ class Labelled:
     unmatched: list[Unmatched]
 
 
-def read_labels(file: str) -> list[LabelRow]:
+def read_rows(file: str, kind: tuple[str, ...] = LABELS) -> list[LabelRow]:
     url = plain_url(file)
     with reaching(url):
         if not filesystem(url).isfile(url):
-            raise BadValueError(f"there is no label file {url}: check the path")
+            raise BadValueError(f"there is no {kind[0]} file {url}: check the path")
         if filesystem(url).size(url) > LARGEST_FILE:
             raise BadValueError(f"{url} is larger than {LARGEST_FILE >> 20} MiB: split it")
-        rows = read_label_table(filesystem(url).cat_file(url), url)
+        rows = read_label_table(filesystem(url).cat_file(url), url, kind)
     if not rows:
-        raise BadValueError(f"{url} has no row with a label: fill in its 'label' column")
+        raise BadValueError(f"{url} has no row with a {kind[0]}: fill in that column")
     return rows
 
 
 def import_labels(file: str, store: str) -> Labelled:
-    rows, opened = read_labels(file), open_store(store)
+    rows, opened = read_rows(file), open_store(store)
     table = opened.table()
-    matcher = Matcher(opened.journal.latest(), table)
-    labels, unmatched = {}, {}
-    for row in rows:
-        try:
-            labels[row.line] = matcher.label(row)
-        except BadValueError as error:
-            unmatched[row.line] = str(error)
+    labels, unmatched = Matcher(opened.journal.latest(), table).all(rows)
     for line, other in clashes(labels).items():
-        unmatched[line] = f"line {other} gives the same frames another label"
+        unmatched.append(Unmatched(line, f"line {other} gives the same frames another label"))
         del labels[line]
 
     def news(catalogue: Catalogue) -> list[Record]:
@@ -70,7 +58,7 @@ def import_labels(file: str, store: str) -> Labelled:
         int(covered.sum()),
         len(labels),
         sorted({label.name for label in labels.values()}),
-        [Unmatched(line, reason) for line, reason in sorted(unmatched.items())],
+        sorted(unmatched, key=lambda row: row.row),
     )
 
 

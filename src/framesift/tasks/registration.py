@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 
-from framesift.errors import SourceError
+from framesift.errors import SourceError, reason_of
 from framesift.media.survey import Survey, survey
 from framesift.storage.catalogue import Catalogue
 from framesift.storage.files import filesystem, reaching
@@ -57,9 +58,8 @@ def survey_files(entries: list[tuple[SourceFile, Source | None]]) -> list[Findin
 
 def failure(file: SourceFile, error: SourceError | OSError) -> Location:
     """Bad content is tried again once the file changes, a fault in reading it every time."""
-    reason = getattr(error, "strerror", None) or str(error)
     stamp = file.stamp if isinstance(error, SourceError) else ""
-    return Location(file.url, stamp, failure=reason if file.expected else None)
+    return Location(file.url, stamp, failure=reason_of(error) if file.expected else None)
 
 
 def continues(found: Survey, source: Source) -> bool:
@@ -89,6 +89,7 @@ def _each_record(findings: list[Finding], catalogue: Catalogue) -> Iterator[Reco
                 found.seekable,
                 found.packets,
                 found.packet_digest,
+                datetime.fromtimestamp(file.modified, UTC),
                 found.started,
             )
         place = (

@@ -6,30 +6,29 @@ import numpy as np
 
 from framesift.selectors.running_centre import RunningCentre
 from framesift.selectors.stream_sampler import StreamSampler
-from framesift.storage.records import MICROSECONDS
 from framesift.storage.store import open_store
+from framesift.tasks.offer import narrowed
+from framesift.tasks.request import Request
 
 BLOCK_ROWS = 8192
 
 
 def replay_stream(
-    store: str, budget: int, seed: int = 0, only: Collection[str] | None = None
+    store: str, request: Request, budget: int, only: Collection[str] | None = None
 ) -> list[str]:
     """Return the ids that it takes. Nothing is recorded, so they stay in the pool.
 
-    Frames go by wall-clock time if every source states its start, and else by name and time.
+    Frames go by the clock if every source states its start. A file's date is too weak a guess
+    to order by, so otherwise they go by name and time.
     """
     opened = open_store(store)
-    table, sources = opened.table(only), opened.journal.latest().sources
-    rows = np.flatnonzero(table.mask_of(only))
-    starts = [sources[source].started for source in table.source_ids]
-    clocks = np.array([start.timestamp() if start else np.nan for start in starts])
-    moments = clocks[table.sources[rows]] + table.times[rows] / MICROSECONDS
-    if not np.isnan(moments).any():
-        rows = rows[np.argsort(moments, kind="stable")]
-    dim = table.features.dim
-    centre, sampler = RunningCentre(dim), StreamSampler(dim, budget, length=len(rows), seed=seed)
-    taken = []
+    table, sources = opened.table(), opened.journal.latest().sources
+    rows = np.flatnonzero(narrowed(table, request, only))
+    if all(sources[table.source_ids[number]].started for number in np.unique(table.sources[rows])):
+        rows = rows[np.argsort(table.moments()[rows], kind="stable")]
+    dim, taken = table.features.dim, []
+    centre = RunningCentre(dim)
+    sampler = StreamSampler(dim, budget, length=len(rows), seed=request.seed)
     for start in range(0, len(rows), BLOCK_ROWS):
         block = rows[start : start + BLOCK_ROWS]
         taken += block[sampler.replay(centre(np.asarray(table.features[block])))].tolist()

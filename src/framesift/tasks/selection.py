@@ -3,106 +3,130 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 
-from framesift.errors import BadValueError
 from framesift.models.head import Head
-from framesift.selectors.api import select
+from framesift.selectors.api import select, select_packets
 from framesift.selectors.limits import Limits
 from framesift.selectors.pool import Block, FanOut, Pool
+from framesift.selectors.scaling import widened
 from framesift.storage.arrays import read_array
 from framesift.storage.catalogue import Catalogue
 from framesift.storage.records import Record, Selection
 from framesift.storage.store import Store, open_store
 from framesift.storage.table import SampleTable
+from framesift.tasks.label_matching import Unmatched
+from framesift.tasks.offer import make_offer
+from framesift.tasks.picks import Pick, pick_at
+from framesift.tasks.priorities import priorities
 from framesift.tasks.progress import announce
-
-
-@dataclass(frozen=True)
-class Pick:
-    id: str
-    source: str
-    time: float
-    score: float
+from framesift.tasks.quantities import parse_budget
+from framesift.tasks.request import Request
+from framesift.tasks.workers import Threads, Workers
 
 
 @dataclass(frozen=True)
 class Selected:
-    selection: str | None  # None if nothing was picked, and so nothing recorded
+    selection: str | None  # None if nothing was recorded
     strategy: str
     mode: str
-    pool: int  # the samples that were on offer
+    pool: int  # the samples or packets that were on offer
     samples: list[Pick]
+    unmatched: list[Unmatched]  # rows of the priority file
 
 
 def select_samples(
     store: str,
-    budget: int,
-    strategy: str = "auto",
-    seed: int = 0,
+    request: Request,
+    workers: Workers | None = None,
     only: Collection[str] | None = None,
-    fan_out: FanOut = map,
+    dry_run: bool = False,
 ) -> Selected:
     """Pick from the whole store, or `only` from some source ids, and record the round."""
-    announce("Scoring and selecting")
     opened = open_store(store)
-    attempts: list[Selected] = []
+    choose = partial(_choose, opened, request, workers or Threads(), only, dry_run)
+    if dry_run:
+        return choose(opened.journal.latest())
+    attempts: dict[tuple[int, ...], Selected] = {}
 
     def decide(catalogue: Catalogue) -> list[Record]:
-        table = SampleTable(opened.folder, catalogue)
-        chosen, eligible = table.rows_with(catalogue.taken()), table.mask_of(only)
-        eligible[chosen] = False
-        latest = catalogue.selections[-1] if catalogue.selections else None
-        picked = select(
-            table.features,
-            budget,
-            strategy=strategy,
-            chosen=chosen,
-            labels=table.labels,
-            probabilities=_probabilities(opened, catalogue, table, fan_out),
-            mode=latest.mode if latest and latest.strategy == strategy else None,
-            seed=seed,
-            limits=Limits(eligible),
-            fan_out=fan_out,
+        # Pick again only if the race was lost to a round or a label, not to a busy ingest.
+        state = len(catalogue.selections), len(catalogue.labels)
+        if state not in attempts:
+            attempts[state] = choose(catalogue)
+        result = attempts[state]
+        if result.selection is None:
+            return []
+        ids, scores, reasons = zip(
+            *((p.id, p.score, p.reason) for p in result.samples), strict=True
         )
-        picks = picks_at(table, picked.indices, picked.scores.tolist())
-        name = f"round-{len(catalogue.selections) + 1}"
-        attempts.append(
-            Selected(name if picks else None, strategy, picked.mode, int(eligible.sum()), picks)
+        head = result.selection, datetime.now(UTC), request.strategy, result.mode, request.seed
+        return [Selection(*head, ids, scores, reasons, request.packet_length)]
+
+    opened.journal.commit(decide)
+    return attempts[max(attempts)]
+
+
+def _choose(
+    store: Store,
+    request: Request,
+    workers: Workers,
+    only: Collection[str] | None,
+    dry_run: bool,
+    catalogue: Catalogue,
+) -> Selected:
+    announce("Scoring and selecting")
+    table, budget = SampleTable(store.folder, catalogue), parse_budget(request.budget)
+    name = f"round-{len(catalogue.selections) + 1}"
+    priority, unmatched = (
+        priorities(request.priority, catalogue, table) if request.priority else (None, [])
+    )
+    offer = make_offer(table, request, only, priority)
+    pool = int(offer.limits.eligible.sum())
+    earlier = [
+        round_.mode for round_ in catalogue.standing() if round_.strategy == request.strategy
+    ]
+    run = partial(
+        partial(select_packets, packets=offer.items) if request.packet else select,
+        table.features,
+        budget=budget.picks(pool),
+        strategy=request.strategy,
+        chosen=offer.chosen,
+        labels=table.labels,
+        probabilities=_probabilities(store, catalogue, table, workers.fan_out),
+        mode=earlier[-1] if earlier else None,
+        seed=request.seed,
+        fan_out=workers.fan_out,
+    )
+    modes = ["diversity"]
+
+    def describe(item: int, score: float = 0, reason: str = "") -> Pick:
+        return pick_at(table, offer.firsts[item], score, reason, request.packet_length)
+
+    def pick(limits: Limits) -> dict[int, Pick]:
+        picked = run(limits=limits)
+        modes.append(picked.mode)
+        entries = zip(picked.indices.tolist(), picked.scores.tolist(), picked.reasons, strict=True)
+        return {entry[0]: describe(*entry) for entry in entries}
+
+    if budget.bytes:
+        from framesift.tasks.byte_budget import within_bytes
+        from framesift.tasks.stills import encode_picks
+
+        picks = within_bytes(
+            budget.bytes,
+            offer.totals(table.column("bytes")),
+            offer.limits,
+            pick,
+            describe,
+            lambda some: encode_picks(store, some, workers, save=not dry_run)[0],
         )
-        ids, scores = tuple(pick.id for pick in picks), tuple(pick.score for pick in picks)
-        record = Selection(name, datetime.now(UTC), strategy, picked.mode, seed, ids, scores)
-        return [record] if picks else []
-
-    made: dict[int, list[Record]] = {}  # by how much had been taken when they were made
-
-    def decide_once(catalogue: Catalogue) -> list[Record]:
-        """Pick again only if the race was lost to a round or a label, not to a busy ingest."""
-        state = len(catalogue.selections) + len(catalogue.labels)
-        if state not in made:
-            made[state] = decide(catalogue)
-        return made[state]
-
-    opened.journal.commit(decide_once)
-    return attempts[-1]
-
-
-def picks_at(table: SampleTable, rows: np.ndarray, scores: Collection[float]) -> list[Pick]:
-    samples = map(table.sample, rows.tolist())
-    return [Pick(s.id, s.source, s.time, score) for s, score in zip(samples, scores, strict=True)]
-
-
-def recorded_picks(store: Store, name: str | None) -> tuple[Selection, list[Pick]]:
-    """Return a round by its name, or with None the latest."""
-    rounds = {selection.id: selection for selection in store.journal.latest().selections}
-    if not rounds:
-        raise BadValueError(f"the store at {store.url} has no selection yet: run select first")
-    latest = next(reversed(rounds))
-    if (selection := rounds.get(name or latest)) is None:
-        raise BadValueError(f"there is no selection {name!r}: the latest is {latest}")
-    table = store.table()
-    return selection, picks_at(table, table.rows_with(selection.samples), selection.scores)
+    else:
+        picks = list(pick(offer.limits).values())
+    recorded = name if picks and not dry_run else None
+    return Selected(recorded, request.strategy, modes[-1], pool, picks, unmatched)
 
 
 def _probabilities(
@@ -121,4 +145,4 @@ def _probabilities(
 
 
 def predict_block(block: Block, head: Head) -> np.ndarray:
-    return head.probabilities(block.raw)
+    return head.probabilities(widened(block.raw))

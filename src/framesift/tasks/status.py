@@ -36,6 +36,6 @@ def status(store: str) -> Status:
         len(table),
         int(counts.sum()),
         {table.classes[code]: int(count) for code, count in zip(codes, counts, strict=True)},
-        {selection.id: len(selection.samples) for selection in catalogue.selections},
+        {selection.id: len(selection.samples) for selection in catalogue.standing()},
         [Failure(location.url, location.failure or "") for location in catalogue.failures()],
     )

@@ -1,4 +1,4 @@
-"""Get the very frames that samples stand for, or say why not. Never another frame."""
+"""Get the very frames or clips that picks stand for, or say why not. Never other frames."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,84 +6,109 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 
-from framesift.errors import SourceError
+from framesift.errors import SourceError, reason_of
+from framesift.media.clips import clip
 from framesift.media.pictures import Converter
 from framesift.media.survey import survey
 from framesift.media.video import Video
 from framesift.storage.files import Folder
 from framesift.storage.records import MICROSECONDS, Location, Source
-from framesift.storage.store import Store, still_name
+from framesift.storage.store import Store
 from framesift.storage.table import source_id_of
 from framesift.tasks.discovery import SourceFile, look_again, reading
+from framesift.tasks.picks import Pick
 from framesift.tasks.progress import track
 from framesift.tasks.registration import continues
-from framesift.tasks.selection import Pick
 from framesift.tasks.status import Failure
 from framesift.tasks.workers import Workers
+
+# A job's files wait in memory until their source is known not to have changed under them.
+STILLS_PER_JOB, CLIPS_PER_JOB = 128, 8
 
 
 @dataclass(frozen=True)
 class StillJob:
     source: Source
     locations: list[Location]  # where it has been seen
-    picks: list[Pick]
+    picks: list[Pick]  # in order of time
 
 
-def save_stills(store: Store, picks: Iterable[Pick], workers: Workers) -> list[Failure]:
-    """Save in the store each still that it lacks, since recorders overwrite their files."""
+def saved_name(pick: Pick) -> str:
+    """Return where in the store a pick's still or clip is kept."""
+    if pick.end is None:
+        return f"stills/{pick.id}.jpg"
+    return f"clips/{pick.id}-{round(pick.end * 1000):08d}.mp4"
+
+
+def encode_picks(
+    store: Store, picks: Iterable[Pick], workers: Workers, *, save: bool = True
+) -> tuple[dict[str, int], list[Failure]]:
+    """Save each still or clip that the store lacks, since recorders overwrite their files.
+
+    Return the sizes of all that could be had, by id, and the sources of the others.
+    """
     catalogue = store.journal.latest()
     by_source = defaultdict(list)
-    for pick in picks:
+    for pick in sorted({pick.id: pick for pick in picks}.values(), key=lambda pick: pick.time):
         by_source[source_id_of(pick.id)].append(pick)
     jobs = [
         StillJob(
             catalogue.sources[source],
             [catalogue.locations[url] for url in catalogue.names[source]],
-            picks,
+            some[start : start + step],
         )
-        for source, picks in by_source.items()
+        for source, some in by_source.items()
+        for step in [STILLS_PER_JOB if some[0].end is None else CLIPS_PER_JOB]
+        for start in range(0, len(some), step)
     ]
-    saving = workers.completed(partial(save_source_stills, store=store.url), jobs)
-    failures = filter(None, track(saving, "Saving stills", len(jobs)))
-    return sorted(failures, key=lambda failure: failure.source)
+    encoding = workers.completed(partial(encode_source_picks, store=store.url, save=save), jobs)
+    sizes, failures = {}, set()
+    for found, failure in track(encoding, "Reading the picks from their videos", len(jobs)):
+        sizes.update(found)
+        failures.add(failure)
+    return sizes, sorted(filter(None, failures), key=lambda failure: failure.source)
 
 
-def save_source_stills(job: StillJob, store: str) -> Failure | None:
+def encode_source_picks(
+    job: StillJob, store: str, save: bool
+) -> tuple[dict[str, int], Failure | None]:
     folder = Folder(store)
-    wanted = {
-        round(pick.time * MICROSECONDS): pick.id
-        for pick in job.picks
-        if not folder.has(still_name(pick.id))
-    }
-    reason = ""
-    for location in job.locations:
+    sizes = {pick.id: size for pick in job.picks if (size := folder.size(saved_name(pick)))}
+    wanted, reason = [pick for pick in job.picks if pick.id not in sizes], ""
+    for location in job.locations if wanted else []:
         try:
-            for times in _in_batches(wanted):
-                for time, jpeg in _stills(job.source, location, times).items():
-                    folder.write(still_name(wanted.pop(time)), jpeg)
+            files = _files(job.source, location, wanted)
         except (SourceError, OSError) as error:
-            reason = getattr(error, "strerror", None) or str(error)
-    return Failure(job.picks[0].source, reason) if wanted else None
+            reason = reason_of(error)
+            continue
+        for pick, data in zip(wanted, files, strict=True):
+            sizes[pick.id] = len(data)
+            if save:
+                folder.write(saved_name(pick), data)
+        return sizes, None
+    return sizes, Failure(wanted[0].source, reason) if wanted else None
 
 
-def _in_batches(times: Iterable[int], size: int = 256) -> Iterator[list[int]]:
-    """Stills wait in memory until their file is known not to have changed under them."""
-    ordered = sorted(times)
-    return (ordered[start : start + size] for start in range(0, len(ordered), size))
-
-
-def _stills(source: Source, location: Location, times: list[int]) -> dict[int, bytes]:
+def _files(source: Source, location: Location, picks: list[Pick]) -> list[bytes]:
     file = look_again(SourceFile(location.url, "", 0, True))
     if not file.stamp:
         raise SourceError("it is gone: ingest it from its new place")
-    converter, stills = Converter(), {}
     with reading(file) as stream:
         is_same = (file.stamp, source.digest) == (location.stamp, location.digest)
-        if not is_same and not continues(survey(stream, source.packets), source):
+        found = None if is_same else survey(stream, source.packets)
+        if found and not continues(found, source):
             raise SourceError("it holds another recording now")
-        video = Video(stream, source.seekable and is_same)
-        for frame in video.at([Fraction(time, MICROSECONDS) for time in times]):
-            stills[round(frame.time * MICROSECONDS)] = converter.jpeg(frame)
-    if stills.keys() != set(times):
+        files = list(_encoded(Video(stream, (found or source).seekable), picks))
+    if len(files) < len(picks):
         raise SourceError("it no longer has a frame at the sample's time")
-    return stills
+    return files
+
+
+def _encoded(video: Video, picks: list[Pick]) -> Iterator[bytes]:
+    """Stop at the first pick whose frame is not there."""
+    converter = Converter()
+    starts = [Fraction(round(pick.time * MICROSECONDS), MICROSECONDS) for pick in picks]
+    for pick, start, frames in zip(picks, starts, video.from_each(starts), strict=True):
+        if not (frames and abs(frames.peek().time - start) * MICROSECONDS < 1):
+            return
+        yield converter.jpeg(frames.peek()) if pick.end is None else clip(frames, pick.end)

@@ -13,7 +13,9 @@ from framesift.storage.features import Features
 from framesift.storage.records import Model
 from framesift.storage.store import open_store
 from framesift.storage.table import SampleTable
+from framesift.tasks.offer import narrowed
 from framesift.tasks.progress import track
+from framesift.tasks.request import Request
 from framesift.tasks.simulation import Split, simulate, split_by_source
 from framesift.tasks.workers import Workers
 
@@ -26,7 +28,7 @@ def train(store: str, seed: int, workers: Workers) -> str | None:
     """Store a head fitted to all labels, and return its name. It takes two classes."""
     opened = open_store(store)
     table = opened.table()
-    rows = _labelled_rows(table, None, seed)
+    rows = _labelled_rows(table, table.mask_of(None), seed)
     seen, labels = np.unique(table.labels[rows], return_inverse=True)
     if len(seen) < 2:
         return None
@@ -47,16 +49,11 @@ def fit_features(features: Features, labels: np.ndarray) -> dict[str, np.ndarray
 
 
 def evaluate(
-    store: str,
-    budget: int,
-    strategy: str,
-    seed: int,
-    only: Collection[str] | None,
-    workers: Workers,
+    store: str, request: Request, budget: int, only: Collection[str] | None, workers: Workers
 ) -> Evaluation | str:
-    """Return the curves of `strategy` and of random picks, or the reason why there are none."""
-    table = open_store(store).table(only)
-    rows = _labelled_rows(table, only, seed)
+    """Return the curves of the strategy and of random picks, or the reason why there are none."""
+    table, strategy, seed = open_store(store).table(), request.strategy, request.seed
+    rows = _labelled_rows(table, narrowed(table, request, only), seed)
     labels, sources = table.labels[rows], table.sources[rows]
     videos, classes = len(np.unique(sources)), np.unique(labels)
     if not len(rows):
@@ -82,8 +79,8 @@ def evaluate(
     )
 
 
-def _labelled_rows(table: SampleTable, only: Collection[str] | None, seed: int) -> np.ndarray:
-    rows = np.flatnonzero((table.labels >= 0) & table.mask_of(only))
+def _labelled_rows(table: SampleTable, wanted: np.ndarray, seed: int) -> np.ndarray:
+    rows = np.flatnonzero((table.labels >= 0) & wanted)
     if len(rows) <= MOST_ROWS:
         return rows
     # Labels given one by one cost the most, so they are kept before those of whole videos.

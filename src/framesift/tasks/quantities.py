@@ -1,0 +1,68 @@
+"""Budgets, lengths of time and moments, as people type them."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from fractions import Fraction
+
+from framesift.errors import BadValueError
+
+QUANTITY = re.compile(r"\s*(\d{1,15}(?:\.\d*)?|\.\d+)\s*([a-z%]*)\s*")
+BYTES = {"b": 1} | {
+    prefix + suffix: base**power
+    for power, prefix in enumerate("kmgt", 1)
+    for suffix, base in (("b", 1000), ("ib", 1024))
+}
+SECONDS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Just one field is set."""
+
+    count: int = 0
+    share: Fraction = Fraction(0)
+    bytes: int = 0
+
+    def picks(self, pool: int) -> int:
+        """Return the most picks that it allows from a pool of this size."""
+        return self.count or (max(1, int(self.share * pool)) if self.share else pool)
+
+
+def parse_budget(text: str) -> Budget:
+    number, unit = _split(text)
+    if number and not unit and number.denominator == 1:
+        return Budget(count=int(number))
+    if unit == "%" and 0 < number <= 100:
+        return Budget(share=number / 100)
+    if number * BYTES.get(unit, 0) >= 1:
+        return Budget(bytes=int(number * BYTES[unit]))
+    raise BadValueError(
+        f"--budget {text!r} is not a number of frames (50), a share (1%) or a size (200MB)"
+    )
+
+
+def parse_seconds(text: str, option: str) -> Fraction:
+    number, unit = _split(text)
+    if number < 0 or (unit or "s") not in SECONDS:
+        raise BadValueError(f"{option} {text!r} is not a length of time, such as 5s or 2min")
+    return number * SECONDS[unit or "s"]
+
+
+def parse_moment(text: str, option: str) -> datetime:
+    """Read an ISO date or time, which is local unless it says otherwise, or a time ago."""
+    number, unit = _split(text)
+    try:
+        if unit in SECONDS:
+            return datetime.now(UTC) - timedelta(seconds=float(number * SECONDS[unit]))
+        return datetime.fromisoformat(text.strip()).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise BadValueError(
+            f"{option} {text!r} is not a date (2026-05-31), a time (2026-05-31T08:00) "
+            "or a time ago (24h)"
+        ) from None
+
+
+def _split(text: str) -> tuple[Fraction, str]:
+    match = QUANTITY.fullmatch(text.lower())
+    return (Fraction(match[1]), match[2]) if match else (Fraction(-1), "?")
