@@ -15,7 +15,7 @@ from framesift.selectors.pool import Block, Pool
 from framesift.selectors.span import Span, thinned
 
 # The shortlist is a fixed share of a large pool, so that the number of passes does not grow.
-SHORTLIST, SHORTLIST_SHARE, SHORTLIST_BYTES = 2048, 0.02, 200 * 2**20
+SHORTLIST, SHORTLIST_SHARE, SHORTLIST_BYTES = 2048, 0.04, 200 * 2**20
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def residual_block(
 ) -> np.ndarray:
     """Return for each row its residual or the change in it, and its distance to `picks`."""
     rows = block.rows()
-    residuals = -squared_norms(rows @ directions.T)
+    residuals = -np.square(directions @ rows.T).sum(axis=0)
     if from_lengths:  # each is 1 or 0: rounding keeps float32 noise from choosing the first pick
         residuals += squared_norms(rows).round()
     return np.column_stack([residuals, nearest_distances(rows, picks)])

@@ -1,6 +1,8 @@
 """The pool: a feature matrix of any size and kind, read by blocks."""
 
+import os
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -17,6 +19,7 @@ FanOut = Callable[..., Iterable[Any]]  # called like the built-in map
 GATHER_BYTES = 600 * 2**20  # a pool up to this size in float32 is held in memory
 BLOCK_VALUES = 2**20  # a block stays in the processor's cache
 JOB_VALUES = 2**24  # read at once
+MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,10 @@ class Block:
     raw: np.ndarray
     scaling: Scaling | None
 
-    def rows(self) -> np.ndarray:
-        return self.scaling.unit(self.raw) if self.scaling else self.raw
+    def rows(self, out: np.ndarray | None = None) -> np.ndarray:
+        if self.scaling:
+            return self.scaling.unit(self.raw, out)
+        return self.raw if out is None else np.positive(self.raw, out=out)
 
     def centred(self) -> np.ndarray:
         return self.scaling.centred(self.raw) if self.scaling else self.raw
@@ -43,12 +48,10 @@ class Pool:
     @classmethod
     def of(cls, features: Any, fan_out: FanOut = map) -> "Pool":
         """Check every row and find the centre, in one pass."""
-        raw = cls(features, fan_out)
-        sums, lows, highs = zip(*raw.map(measure_block), strict=True)
-        low, high = np.min(lows, axis=0), np.max(highs, axis=0)
-        centre = np.clip(np.sum(sums, axis=0) / len(raw), low, high)
-        spread = float(max((high - centre).max(), (centre - low).max()))
-        return replace(raw, scaling=Scaling(centre, spread))
+        raw = cls(features, _on_threads if fan_out is map else fan_out)
+        sums, largest = zip(*raw.map(measure_block), strict=True)
+        centre = np.array(sums, np.float64).sum(axis=0) / len(raw)
+        return cls(features, fan_out, Scaling(centre, max(largest)))
 
     def __len__(self) -> int:
         return int(self.features.shape[0])
@@ -83,9 +86,10 @@ class Pool:
     def block_of(self, indices: np.ndarray) -> Block:
         if not len(indices):
             return Block(0, np.empty((0, self.dim), np.float32), None)
+        if isinstance(self.features, np.ndarray):
+            return Block(0, self.features[indices], self.scaling)
         ordered, places = np.unique(indices, return_inverse=True)
-        raw = np.asarray(self.features[ordered])
-        return Block(0, raw if np.array_equal(ordered, indices) else raw[places], self.scaling)
+        return Block(0, np.asarray(self.features[ordered])[places], self.scaling)
 
     def take(self, indices: np.ndarray) -> np.ndarray:
         """Return some rows, centred and one long."""
@@ -99,9 +103,9 @@ class Pool:
         rows = np.empty(self.features.shape, np.float32)
 
         def fill(block: Block) -> None:
-            rows[block.start : block.start + len(block.raw)] = block.rows()
+            block.rows(out=rows[block.start : block.start + len(block.raw)])
 
-        list(replace(self, fan_out=map).map(fill))
+        list(replace(self, fan_out=_on_threads).map(fill))
         return Pool(rows)
 
     def _unread(self, span: slice) -> Any:
@@ -138,10 +142,17 @@ class _Job:
         ]
 
 
-def measure_block(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each column's sum, least value and greatest value."""
+def _on_threads(function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
+    """For a pass with no matrix product, which would otherwise use one core."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+        return list(threads.map(function, *columns))
+
+
+def measure_block(block: Block) -> tuple[np.ndarray, float]:
+    """Return each column's sum, and the size of the largest value."""
     rows = widened(block.raw)
-    low, high = rows.min(axis=0), rows.max(axis=0)
-    if not np.abs([low, high]).max() < PAST_FLOAT16:
-        require_finite(block.raw, "features", block.start)
-    return rows.sum(axis=0, dtype=np.float64), low, high
+    largest = float(np.maximum(rows.max(), -rows.min()))
+    if largest < PAST_FLOAT16:
+        return rows.sum(axis=0), largest
+    require_finite(block.raw, "features", block.start)
+    return rows.sum(axis=0, dtype=np.float64), largest

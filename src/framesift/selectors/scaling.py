@@ -12,13 +12,13 @@ PAST_FLOAT16 = 2.0**16  # `widened` makes float16's NaN and infinity at least th
 @dataclass(frozen=True)
 class Scaling:
     centre: np.ndarray
-    spread: float  # the largest distance of a value from its column's mean
+    largest: float  # the size of the largest raw value
 
     def centred(self, raw: np.ndarray) -> np.ndarray:
         rows = widened(raw)
         rows = np.subtract(rows, self.centre.astype(rows.dtype), out=None if rows is raw else rows)
-        if not 1e-6 < self.spread < 1e6:  # keep squares, and their squares, in float32's range
-            rows = np.ldexp(rows, -np.frexp(self.spread)[1])
+        if not 1e-6 < self.largest < 1e6:  # keep squares, and their squares, in float32's range
+            rows = np.ldexp(rows, -np.frexp(self.largest)[1])
         return rows.astype(np.float32, copy=False)
 
     def unit(self, raw: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
