@@ -54,6 +54,16 @@ def test_it_goes_where_the_model_doubts():
     assert doubted[select(features, 20, probabilities=probabilities).indices].mean() >= 0.9
 
 
+def test_with_labels_and_no_model_it_goes_where_the_classes_meet():
+    features = np.random.default_rng(0).normal(size=(3000, 4))
+    labels = np.where(np.arange(3000) < 200, features[:, 0] > 0, -1)
+    blind, guided = (
+        np.abs(features[select(features, 30, chosen=range(200), labels=known).indices, 0]).mean()
+        for known in (None, labels)
+    )
+    assert guided < blind / 2
+
+
 def test_with_every_label_known_a_small_class_among_a_large_one_is_picked():
     features, labels = np.random.default_rng(0).normal(size=(2000, 8)), np.arange(2000) // 1960
     assert labels[select(features, 20, labels=labels).indices].any()

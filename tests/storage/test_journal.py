@@ -50,3 +50,16 @@ def test_a_damaged_commit_is_named(store):
     Path(store, "journal/0000000000.json").write_text("{")
     with pytest.raises(StorageError, match=r"0000000000\.json is damaged"):
         Journal(Folder(store)).latest()
+
+
+def test_a_conflict_with_no_winner_yet_is_tried_again(store, monkeypatch):
+    faults, put = [StorageError("ConditionalRequestConflict")], Folder._put
+
+    def put_after_faults(*args):
+        if faults:
+            raise faults.pop()
+        put(*args)
+
+    monkeypatch.setattr(Folder, "_put", put_after_faults)
+    assert Folder(store).create("a", b"ours")
+    assert Folder(store).read("a") == b"ours"

@@ -131,6 +131,13 @@ def test_bad_files_are_listed_and_clutter_is_passed_over(inbox, store, take):
     assert (take().added, status(store).failed) == (1, [])
 
 
+def test_a_dead_link_is_listed(inbox, take):
+    write_video(inbox / "a.mp4")
+    (inbox / "b.mp4").symlink_to(inbox / "unplugged.mp4")
+    result = take()
+    assert (result.added, [f.reason for f in result.failed]) == (1, ["No such file or directory"])
+
+
 def test_a_file_that_is_being_copied_is_waited_for(inbox, store, take, monkeypatch):
     monkeypatch.setattr(discovery, "QUIET_SECONDS", 1)
     whole = write_video(inbox / "a.ts").read_bytes()

@@ -9,10 +9,10 @@ which herding spends the rest.
 import numpy as np
 
 from framesift.selectors.classes import known_classes
+from framesift.selectors.doubt import doubt_of
 from framesift.selectors.geometry import best_rows
 from framesift.selectors.herding import Herd
 from framesift.selectors.k_center import k_center
-from framesift.selectors.margin import margin_doubt
 from framesift.selectors.novelty import novel_groups
 from framesift.selectors.round import COVERAGE, Round
 
@@ -25,9 +25,8 @@ LEAST_DOUBT = 1e-4
 
 def auto(now: Round) -> str:
     ledger = now.ledger
-    doubt = np.ones(len(now.pool))
-    if now.probabilities is not None:
-        doubt = margin_doubt(now.probabilities) + LEAST_DOUBT
+    doubt = doubt_of(now)
+    doubt = np.ones(len(now.pool)) if doubt is None else doubt + LEAST_DOUBT
     classes = known_classes(now.labels, None, ledger.open)
     while not ledger.done:
         share = min(ledger.wanted, PICKS_PER_SAMPLE)

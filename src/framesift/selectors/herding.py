@@ -40,7 +40,7 @@ class Herd:
         """`rows` is the sample, and `counts` how many of the pool's rows each stands for."""
         self._pool, self._ledger, self._rows, self._counts = now.pool, now.ledger, rows, counts
         self._classes = classes
-        self._doubted = (doubt[rows] > 0.5) & (now.probabilities is not None)
+        self._doubted = (doubt[rows] > 0.5) & (np.ptp(doubt[rows]) > 0)
         centred = now.pool.block_of(rows).centred()
         lengths = squared_norms(centred)
         self._scale = np.minimum(lengths, np.quantile(lengths, 0.99)).mean() or np.float32(1)
@@ -88,7 +88,7 @@ class Herd:
                 return False
             count = max(1, round(self._counts @ (self._kernel[best] > self._covered)))
             reason = f"stands for {count:,} like it" if count > 1 else "unlike any other pick"
-            doubted = ", and the model doubts it" if self._doubted[best] else ""
+            doubted = ", and its class is in doubt" if self._doubted[best] else ""
             ledger.take(self._rows[best], gain, reason + doubted)
             self._cover(self._kernel[[best]], self._points[[best]])
         return True

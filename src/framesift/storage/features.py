@@ -46,11 +46,7 @@ class Features:
         def read_run(run: np.ndarray) -> None:
             offsets, name = self.offsets[run], self.names[self.segments[run[0]]]
             span = slice(int(offsets[0]), int(offsets[-1]) + 1)
-            read = read_array(self.folder, f"{name}/features", span)
-            if (np.diff(run) == 1).all() and (np.diff(offsets) == 1).all():
-                values[run[0] : run[-1] + 1] = read
-            else:
-                values[run] = read[offsets - span.start]
+            values[run] = read_array(self.folder, f"{name}/features", span)[offsets - span.start]
 
         if len(order):
             with ThreadPoolExecutor(READERS) as threads:

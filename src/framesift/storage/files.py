@@ -1,6 +1,7 @@
 """Whole-file reads and writes under one folder or S3 prefix. Nothing is ever seen half-written."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ import fsspec
 from framesift.errors import BadValueError, FramesiftError, StorageError, reason_of
 
 S3 = "s3://"
+CONFLICT_PAUSES = (0.1, 0.5)  # seconds: S3 answers 409 while a rival's write is still under way
 
 
 def plain_url(url: str | os.PathLike[str]) -> str:
@@ -72,16 +74,20 @@ class Folder:
 
     def create(self, name: str, data: bytes) -> bool:
         """Write a file unless another holds its name. Return whether it now holds `data`."""
-        try:
-            self._put(name, data, "create")
-        except StorageError:
-            # Each S3 server words a lost race its own way, and a retried request can lose to
-            # its own first try. What is there tells them all apart.
-            winner = self.read(name)
-            if winner is None:
-                raise
-            return winner == data
-        return True
+        pauses = list(CONFLICT_PAUSES)
+        while True:
+            try:
+                self._put(name, data, "create")
+            except StorageError:
+                # Each S3 server words a lost race its own way, and a retried request can lose
+                # to its own first try. What is there tells them all apart.
+                if (winner := self.read(name)) is not None:
+                    return winner == data
+                if not pauses:
+                    raise
+                time.sleep(pauses.pop(0))
+            else:
+                return True
 
     def remove(self, name: str) -> None:
         with reaching(self.url_of(name)):

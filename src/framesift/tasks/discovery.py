@@ -17,6 +17,7 @@ VIDEO_SUFFIXES = frozenset(
     .mpeg .mpg .mts .mxf .ogv .ps .ts .vob .webm .wmv""".split()  # noqa: SIM905
 )
 UNFINISHED_SUFFIXES = frozenset({".part", ".partial", ".tmp", ".crdownload", ".filepart"})
+SYSTEM_FOLDERS = frozenset({"lost+found", "$RECYCLE.BIN", "System Volume Information", "@eaDir"})
 QUIET_SECONDS = 2.0  # a file unchanged for this long is taken to be whole
 PATIENCE_SECONDS = 30.0
 
@@ -89,15 +90,19 @@ def _walk(url: str, above: set[Any]) -> Iterator[SourceFile]:
         child = S3 + info["name"] if url.startswith(S3) else info["name"]
         name = PurePosixPath(child)
         suffix = name.suffix.lower()
-        if name.name.startswith(".") or suffix == ".zarr" or child.rstrip("/") == url:
+        is_hidden = name.name.startswith(".") or name.name in SYSTEM_FOLDERS
+        if is_hidden or suffix == ".zarr" or child.rstrip("/") == url:
             continue
         if info.get("islink") and files.exists(child):
             info = files.info(child)
         if info["type"] == "directory":
             inode = info.get("ino", child)
             if inode not in above:  # a link can lead back up
-                yield from _walk(child, {*above, inode})
-        elif info["type"] == "file" and _may_be_video(suffix):
+                try:
+                    yield from _walk(child, {*above, inode})
+                except PermissionError:  # opening it fails too, which lists it with the cause
+                    yield SourceFile(child, "closed", 0, True)
+        elif (info["type"] == "file" or info.get("islink")) and _may_be_video(suffix):
             yield _file(child, info, suffix in VIDEO_SUFFIXES)
 
 

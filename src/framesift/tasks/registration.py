@@ -51,12 +51,12 @@ def survey_files(entries: list[tuple[SourceFile, Source | None]]) -> list[Findin
             with reading(file) as stream:
                 found = survey(stream, earlier.packets if earlier else None)
             findings.append(Finding(file, found))
-        except (SourceError, OSError) as error:
+        except Exception as error:  # whatever one file does, it must not stop the others
             findings.append(Finding(file, failure(file, error)))
     return findings
 
 
-def failure(file: SourceFile, error: SourceError | OSError) -> Location:
+def failure(file: SourceFile, error: Exception) -> Location:
     """Bad content is tried again once the file changes, a fault in reading it every time."""
     stamp = file.stamp if isinstance(error, SourceError) else ""
     return Location(file.url, stamp, failure=reason_of(error) if file.expected else None)
@@ -105,9 +105,9 @@ def _departures(listed: set[str], catalogue: Catalogue) -> list[Record]:
     others = {url for source in sources for url in catalogue.names[source]}
     doubtful = {url for url in others if catalogue.source_at(url)}
     doubtful |= {location.url for location in catalogue.failures()}
-    return [Location(url) for url in sorted(doubtful - listed) if not _exists(url)]
+    return [Location(url) for url in sorted(doubtful - listed) if not _is_file(url)]
 
 
-def _exists(url: str) -> bool:
+def _is_file(url: str) -> bool:
     with reaching(url):
-        return bool(filesystem(url).exists(url))
+        return bool(filesystem(url).isfile(url))
