@@ -4,6 +4,7 @@ import sqlite3
 import sys
 from collections import defaultdict
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -90,7 +91,9 @@ def test_the_ucsd_clips_give_fifty_picks_and_a_curve_from_two_workers(cluster, u
 def test_its_own_servers_keep_to_loopback_and_end_with_it(clips, store, ending):
     journal = open_store(store, create=True).journal
     words = ["run", clips, "--budget", 5, "--fps", 10, "--store", store]
-    with start(*words, start_new_session=True) as process:
+    # A runner that was started in the background hands on an ignored SIGINT.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with start(*words, start_new_session=True, preexec_fn=heed) as process:
         wait_until(lambda: journal.latest().segments or process.poll() is not None)
         family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]
         sockets = [socket for member in family for socket in member.net_connections()]

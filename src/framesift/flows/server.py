@@ -44,7 +44,9 @@ def prefect_server() -> Iterator[Callable[[], None]]:
             env=os.environ
             | {
                 "PREFECT_SERVER_API_AUTH_STRING": password,
-                "PREFECT_API_BLOCKS_REGISTER_ON_START": "0",
+                # No block is needed. Prefect must not then note that they were registered.
+                "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+                "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
             },
             stdin=subprocess.PIPE,
             stdout=log,

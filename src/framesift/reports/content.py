@@ -96,7 +96,7 @@ class Report:
     def folder(self) -> str:
         """The folder that all sources are in, which their names leave out."""
         shared = posixpath.commonprefix([line.source for line in self.timelines])
-        return shared[: shared.rfind("/") + 1]
+        return shared[: shared.rfind("/") + 1] if "/" in shared[1:] else ""
 
 
 def thumbnail(jpeg: bytes | None) -> bytes | None:

@@ -87,7 +87,7 @@ class Herd:
             if gain <= (PAYS * float(self._weights @ self._covered) if while_it_pays else 0):
                 return False
             count = max(1, round(self._counts @ (self._kernel[best] > self._covered)))
-            reason = f"stands for {count:,} like it" if count > 1 else "unlike any other pick"
+            reason = f"best match so far for {count:,}" if count > 1 else "unlike any other pick"
             doubted = ", and its class is in doubt" if self._doubted[best] else ""
             ledger.take(self._rows[best], gain, reason + doubted)
             self._cover(self._kernel[[best]], self._points[[best]])
