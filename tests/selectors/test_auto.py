@@ -8,6 +8,7 @@ from framesift.selectors import herding
 from framesift.selectors.ledger import Ledger
 from framesift.selectors.pool import Pool
 from framesift.selectors.round import Round
+from framesift.selectors.sample_space import SampleSpace
 from framesift.tasks.ingest import ingest
 
 
@@ -67,6 +68,15 @@ def test_with_labels_and_no_model_it_goes_where_the_classes_meet():
 def test_with_every_label_known_a_small_class_among_a_large_one_is_picked():
     features, labels = np.random.default_rng(0).normal(size=(2000, 8)), np.arange(2000) // 1960
     assert labels[select(features, 20, labels=labels).indices].any()
+
+
+@pytest.mark.parametrize("shape", [(200, 30), (30, 200)])
+def test_whitening_divides_each_axis_by_a_power_of_its_variance(shape):
+    rows, others = np.random.default_rng(0).standard_normal((2, *shape), np.float32)
+    space = SampleSpace(rows)
+    variances, axes = np.linalg.eigh(space.points.T.astype(float) @ space.points)
+    factors = (variances / (0.05 * variances.mean()) + 1) ** -0.15
+    np.testing.assert_allclose(space.whitened(others), others @ axes * factors @ axes.T, atol=1e-4)
 
 
 def test_lazy_herding_picks_what_the_plain_loop_picks():

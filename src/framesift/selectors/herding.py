@@ -18,13 +18,13 @@ from framesift.selectors.geometry import (
     squared_norms,
 )
 from framesift.selectors.round import Round
+from framesift.selectors.sample_space import SampleSpace
 
 NEAR_DUPLICATE = 0.01  # a squared distance; that of two unrelated rows is about 2
-WHITENING = 0.15  # each principal axis is divided by its variance to this power
 WIDTH = 2  # the kernel's, in median squared distances to the nearest pick
-OWN_DOUBT = 0.25
-PAYS = 1e-3  # a gain below this share of the sample's weight is a matter of noise
-REFRESH = 64
+OWN_DOUBT = 0.25  # the power of a candidate's own doubt
+PAYS = 1e-3  # a gain below this share of what is covered is a matter of noise
+REFRESH = 64  # stale gains worked out at once
 CHUNK = 512
 
 
@@ -41,14 +41,9 @@ class Herd:
         self._pool, self._ledger, self._rows, self._counts = now.pool, now.ledger, rows, counts
         self._classes = classes
         self._doubted = (doubt[rows] > 0.5) & (np.ptp(doubt[rows]) > 0)
-        centred = now.pool.block_of(rows).centred()
-        lengths = squared_norms(centred)
-        self._scale = np.minimum(lengths, np.quantile(lengths, 0.99)).mean() or np.float32(1)
-        self._points = _softened(centred, self._scale)
-        variances, axes = np.linalg.eigh((self._points.T @ self._points).astype(np.float64))
-        floor = 0.05 * variances.mean() or 1
-        self._axes = (axes * (variances / floor + 1) ** -WHITENING).astype(np.float32)
-        self._mapped = self._points @ self._axes
+        self._space = SampleSpace(now.pool.block_of(rows).centred())
+        self._points = self._space.points
+        self._mapped = self._space.whitened(self._points)
 
         tempered = counts / np.sqrt(self._group_sizes())
         weights = tempered * doubt[rows] * now.ledger.priority[rows]
@@ -58,7 +53,7 @@ class Herd:
         chosen = now.ledger.chosen
         self._width = 2 * squared_norms(self._mapped - self._mapped.mean(axis=0)).mean()
         if len(chosen) > 1:
-            nearest = nearest_distances(self._mapped, self._place(chosen) @ self._axes)
+            nearest = nearest_distances(self._mapped, self._space.whitened(self._place(chosen)))
             self._width = WIDTH * np.quantile(nearest, 0.5, weights=tempered, method="inverted_cdf")
         self._width = np.float32(max(self._width, NEAR_DUPLICATE))
         self._kernel = self._similarities(rows, self._mapped)
@@ -97,7 +92,7 @@ class Herd:
         everything = self._place(picks)
         for start in range(0, len(picks), CHUNK):
             some, points = picks[start : start + CHUNK], everything[start : start + CHUNK]
-            self._cover(self._similarities(some, points @ self._axes), points)
+            self._cover(self._similarities(some, self._space.whitened(points)), points)
 
     def _cover(self, similarities: np.ndarray, points: np.ndarray) -> None:
         np.maximum(self._covered, similarities.max(axis=0), out=self._covered)
@@ -105,7 +100,7 @@ class Herd:
         self._known += len(points)
 
     def _place(self, rows: np.ndarray) -> np.ndarray:
-        return _softened(self._pool.block_of(rows).centred(), self._scale)
+        return self._space.softened(self._pool.block_of(rows).centred())
 
     def _similarities(self, rows: np.ndarray, mapped: np.ndarray) -> np.ndarray:
         kernel = squared_distances(mapped, self._mapped)
@@ -122,11 +117,3 @@ class Herd:
             near = squared_distances(self._points[start : start + CHUNK], self._points)
             sizes.append(np.less(near, NEAR_DUPLICATE, out=near) @ counts)
         return np.maximum(np.concatenate(sizes) - counts, 0) + 1
-
-
-def _softened(centred: np.ndarray, scale: np.floating) -> np.ndarray:
-    """Bound the rows' lengths, with a typical row one long.
-
-    Unit rows would blow the noise of a still scene up to the size of a real change.
-    """
-    return centred * np.sqrt(2 / (squared_norms(centred) + scale))[:, None]

@@ -19,7 +19,7 @@ NOVEL = 2.5  # times the usual squared distance
 LEAST_USUAL = 2e-3  # as a share of the squared distance between two rows of the pool
 LEAST_CELL = 8  # sampled rows: of fewer, a pick's usual distance is not known
 ALIKE = 0.5  # rows nearer to each other than this share of their distance to a pick are one group
-APART = 0.6
+APART = 0.6  # ordinary rows must be at least this share as far from a group as the picks are
 GROUPS_PER_BLOCK, GROUPS = 64, 1000
 PICKS_AT_ONCE = 1024
 

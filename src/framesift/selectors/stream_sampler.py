@@ -18,6 +18,7 @@ from framesift.selectors.checks import as_count, as_finite_rows, as_positive
 from framesift.selectors.geometry import squared_norms
 
 RIDGE = 0.01  # λ, for unit rows
+MOST_DIMENSIONS = 8192  # it keeps two d × d matrices
 BLOCK_ROWS = 1024
 NEAR_COPY = 0.01  # the squared distance to a pick, as a share of the row's squared length
 HEAD_START = 0.05  # the share of the budget by which spending may run ahead of the stream
@@ -43,6 +44,8 @@ class StreamSampler:
         if (length is None) == (per is None):
             raise BadValueError("give either the stream's length, or per for a budget that recurs")
         self.dim, self.budget = as_count(dim, "dim", 1), as_count(budget, "budget")
+        if dim > MOST_DIMENSIONS:
+            raise BadValueError(f"a stream has at most {MOST_DIMENSIONS} dimensions, not {dim}")
         self.length = None if length is None else as_count(length, "length")
         self.per = None if per is None else as_positive(per, "per")
         self.steady = steady
