@@ -24,7 +24,7 @@ def by_scikit_activeml(strategy):
 
 
 RACES = [
-    ("dpp", 200_000, "pyversity's DPP", by_pyversity, 3),
+    ("dpp", 200_000, "pyversity's DPP", by_pyversity, 5),
     ("auto", 200_000, "scikit-activeml's CoreSet", by_scikit_activeml(CoreSet), 1),
     ("auto", 10_000, "scikit-activeml's MaxHerding", by_scikit_activeml(MaxHerding), 1),
 ]
@@ -34,7 +34,7 @@ def main():
     for kind, clusters in (("clustered", 200), ("structureless", 1)):
         for strategy, count, name, peer, repeats in RACES:
             rows = clustered_rows(np.random.default_rng(0), count, DIM, clusters)
-            ours, _ = best_seconds(framesift.select, rows, BUDGET, strategy=strategy, repeats=3)
+            ours, _ = best_seconds(framesift.select, rows, BUDGET, strategy=strategy)
             theirs, _ = best_seconds(peer, rows, repeats=repeats)
             print(
                 f"{count:,} {kind} rows: {strategy} {ours:.2f} s, {name} {theirs:.2f} s, "

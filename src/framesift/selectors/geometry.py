@@ -33,9 +33,13 @@ def freshness(nearest: np.ndarray) -> np.ndarray:
 
 def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
     """Return the rows of the `count` highest scores, best first. Of equals, the earlier wins."""
-    if count >= len(scores):
-        return np.argsort(-scores, kind="stable")
-    bar = np.partition(scores, -count)[-count]
-    above = np.flatnonzero(scores > bar)
-    rows = np.concatenate([above, np.flatnonzero(scores == bar)[: count - len(above)]])
+    rows = np.flatnonzero(are_best(scores, count))
     return rows[np.argsort(-scores[rows], kind="stable")]
+
+
+def are_best(scores: np.ndarray, count: int) -> np.ndarray:
+    """As `best_rows`, but return whether each row is one."""
+    bar = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    best = scores > bar
+    best[np.flatnonzero(scores == bar)[: count - np.count_nonzero(best)]] = True
+    return best

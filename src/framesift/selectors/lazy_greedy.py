@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from framesift.selectors.geometry import best_rows, nearest_distances, squared_norms
+from framesift.selectors.geometry import are_best, nearest_distances, squared_norms
 from framesift.selectors.ledger import Ledger
 from framesift.selectors.pool import Block, Pool
 from framesift.selectors.span import Span, thinned
 
 # The shortlist is a fixed share of a large pool, so that the number of passes does not grow.
 SHORTLIST, SHORTLIST_SHARE, SHORTLIST_BYTES = 2048, 0.04, 200 * 2**20
+PANEL = 8
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,9 @@ def lazy_greedy(pool: Pool, ledger: Ledger, goal: Objective, most: float = np.in
     last = len(ledger.picks) + most
     while True:
         gains = np.where(ledger.open, weights * goal.factor(residuals, nearest), -1)
-        ranked = best_rows(gains, size + 1)
-        bound = max(gains[ranked[size]], 0) if len(ranked) > size else 0
-        short = np.sort(ranked[:size])
+        short = np.flatnonzero(are_best(gains, size))
+        gains[short] = 0
+        bound = gains.max()
         rows, weight = pool.take(short), weights[short]
         residual, near, lengths = residuals[short], nearest[short], squared_norms(rows)
         taken, added = [], []
@@ -77,6 +78,8 @@ def lazy_greedy(pool: Pool, ledger: Ledger, goal: Objective, most: float = np.in
 def _measure(
     pool: Pool, directions: np.ndarray, picks: np.ndarray, from_lengths: bool = False
 ) -> np.ndarray:
+    if len(directions) > 1:  # BLAS is faster with whole panels, even of zeros
+        directions = np.pad(directions, [(0, -len(directions) % PANEL), (0, 0)])
     fixed = {"directions": directions.astype(np.float32), "picks": picks}
     return pool.per_row(residual_block, **fixed, from_lengths=from_lengths).T.astype(float, "C")
 
