@@ -33,6 +33,19 @@ def test_racing_writers_each_decide_on_all_that_came_before(any_store):
     assert len(Journal(Folder(any_store)).latest().locations) == 24
 
 
+def test_a_decision_that_reads_on_meanwhile_still_loses_to_an_earlier_commit(store):
+    ours, rival = Journal(Folder(store)), Journal(Folder(store))
+
+    def slowly(catalogue):
+        records = count_up(catalogue)
+        if not catalogue.locations:
+            rival.commit(count_up)
+            ours.latest()
+        return records
+
+    assert ours.commit(slowly) == [Location("1")]
+
+
 def test_the_index_bounds_the_reads_and_can_be_deleted(store, monkeypatch):
     journal = Journal(Folder(store))
     for _ in range(100):

@@ -11,10 +11,7 @@ from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
 
 from prefect import get_client
-from prefect.settings import (
-    get_current_settings,
-    temporary_settings,
-)
+from prefect.settings import get_current_settings, temporary_settings
 
 from framesift.errors import ServiceError
 
@@ -63,10 +60,8 @@ def prefect_server() -> Iterator[Callable[[], None]]:
                     return
                 time.sleep(0.05)
             log.seek(0)
-            lines = [line for line in log.read().splitlines() if "Error" in line] or [
-                "it timed out"
-            ]
-            raise ServiceError(f"the Prefect server did not start: {lines[-1]}")
+            *_, cause = "it timed out", *(line.strip() for line in log if "Error" in line)
+            raise ServiceError(f"the Prefect server did not start: {cause}")
 
         try:
             yield wait

@@ -52,13 +52,15 @@ class Journal:
 
     def commit(self, decide: Callable[[Catalogue], Sequence[Record]]) -> list[Record]:
         """Append what `decide` makes of the latest state. It is asked again after a lost race."""
-        while records := list(decide(self.latest())):
-            data = msgspec.json.encode(_Commit(uuid4().hex, records))
-            if self._folder.create(self._next_name(), data):
+        while True:
+            # The number is fixed first, since `decide` may itself read newer commits.
+            catalogue, name = self.latest(), self._next_name()
+            if not (records := list(decide(catalogue))):
+                return []
+            if self._folder.create(name, msgspec.json.encode(_Commit(uuid4().hex, records))):
                 self._apply(records, 1)
                 self._keep_index()
-                break
-        return records
+                return records
 
     def _next_name(self) -> str:
         return f"journal/{self._commits:010d}.json"

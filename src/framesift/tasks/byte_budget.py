@@ -38,16 +38,19 @@ def within_bytes(
     header = len(manifest([picks[pilot[0]]]).splitlines(keepends=True)[0])
     measured: dict[int, float] = {}
 
-    def costs() -> np.ndarray:
-        fresh = {item: picked for item, picked in picks.items() if item not in measured}
+    def measure_new(some: dict[int, Pick]) -> None:
+        fresh = {item: picked for item, picked in some.items() if item not in measured}
         sizes = measure(list(fresh.values()))
         measured.update({item: sizes.get(picked.id, np.inf) for item, picked in fresh.items()})
+
+    def costs() -> np.ndarray:
         known = [item for item, size in measured.items() if size < np.inf]
         scale = sum(measured[item] for item in known) / estimates[known].sum() if known else 1
         scaled = np.maximum(estimates * scale, 1)
         scaled[list(measured)] = np.minimum(list(measured.values()), 2 * allowance)
         return scaled
 
+    measure_new(picks)
     kept: list[Pick] = []
     for _ in range(TRIES):
         expected = costs()
@@ -55,7 +58,7 @@ def within_bytes(
         picks = pick(
             replace(limits, eligible=eligible, costs=expected, allowance=OVERSHOOT * allowance)
         )
-        costs()
+        measure_new(picks)
         kept, left = [], float(allowance - header)
         for item, picked in picks.items():
             size = measured[item] + len(manifest([picked])) - header
