@@ -7,6 +7,7 @@ are. The measure is local, so a small change before a quiet camera counts beside
 import numpy as np
 
 from framesift.selectors.geometry import (
+    PICKS_AT_ONCE,
     best_rows,
     nearest_distances,
     squared_distances,
@@ -21,7 +22,6 @@ LEAST_CELL = 8  # sampled rows: of fewer, a pick's usual distance is not known
 ALIKE = 0.5  # rows nearer to each other than this share of their distance to a pick are one group
 APART = 0.6  # ordinary rows must be at least this share as far from a group as the picks are
 GROUPS_PER_BLOCK, GROUPS = 64, 1000
-PICKS_AT_ONCE = 1024
 
 
 def novel_groups(pool: Pool, ledger: Ledger, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -68,6 +68,7 @@ def score_novelty(
 
 
 def _nearest(rows: np.ndarray, picks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `nearest_distances`, with which pick is nearest, which the greedy passes do not need."""
     cells, nearest = np.zeros(len(rows), np.int64), np.full(len(rows), np.inf)
     for start in range(0, len(picks), PICKS_AT_ONCE):
         distances = squared_distances(rows, picks[start : start + PICKS_AT_ONCE])

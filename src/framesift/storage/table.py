@@ -102,8 +102,12 @@ class SampleTable:
         picks: list[int] = []
         for round_ in self._catalogue.selections:
             released = self._catalogue.released.get(round_.id, frozenset())
-            for row in self.rows_with(s for s in round_.samples if s not in released).tolist():
-                end = self.packet_end(row, round_.packet or 1)
+            rows = self.rows_with(s for s in round_.samples if s not in released).tolist()
+            if round_.packet is None:
+                picks += rows
+                continue
+            for row in rows:
+                end = self.packet_end(row, round_.packet)
                 stop = self.rows_between(self.source_ids[self.sources[row]], 0, end).stop
                 picks += range(row, stop)
         return np.concatenate([np.setdiff1d(self.labelled_by_id, picks), picks]).astype(np.int64)

@@ -35,9 +35,12 @@ def pick_at(table: SampleTable, row: int, score: float, reason: str, packet: int
     return Pick(sample.id, sample.source, sample.time, score, reason, end)
 
 
-def recorded_picks(store: Store, name: str | None) -> tuple[Selection, list[Pick]]:
+def recorded_picks(
+    store: Store, name: str | None, table: SampleTable | None = None
+) -> tuple[Selection, list[Pick]]:
     """Return a round by its name, or with None the latest that was not released."""
-    round_, table = _round(store.journal.latest(), name), store.table()
+    round_ = _round(store.journal.latest(), name)
+    table = store.table() if table is None else table
     entries = zip(table.rows_with(round_.samples), round_.scores, round_.reasons, strict=True)
     return round_, [pick_at(table, *entry, round_.packet) for entry in entries]
 

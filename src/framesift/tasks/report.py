@@ -58,8 +58,8 @@ def write_report(
 ) -> Written:
     """Save the picks' stills, and the report `to` a file or else in the store."""
     opened = open_store(store)
-    round_, picks = recorded_picks(opened, findings.selection)
     table, catalogue = opened.table(), opened.journal.latest()
+    round_, picks = recorded_picks(opened, findings.selection, table)
     picked, streamed = table.rows_with(round_.samples), table.rows_with(findings.streamed)
     stream_picks = [pick_at(table, row, 0, "", None) for row in streamed[:SHEET_PICKS]]
     _, gone = encode_picks(opened, picks + stream_picks, workers)
