@@ -1,8 +1,12 @@
 """What the journal's records add up to."""
 
+import posixpath
 from typing import assert_never
 
+from msgspec.structs import replace
+
 from framesift.storage.records import (
+    Box,
     Embedder,
     Label,
     Labels,
@@ -11,6 +15,7 @@ from framesift.storage.records import (
     Piece,
     Record,
     Release,
+    Retired,
     Segment,
     Selection,
     Source,
@@ -28,14 +33,16 @@ class Catalogue:
         self.segments: list[Segment] = []
         self.pieces: set[Piece] = set()
         self.labels: list[Label] = []  # oldest first
-        self.selections: list[Selection] = []
+        self.boxes: dict[str, tuple[Box, ...]] = {}  # the newest, by sample id
+        self._rounds: dict[str, Selection] = {}
         self.released: dict[str, frozenset[str]] = {}  # sample ids, by selection
-        self.model: Model | None = None
+        self.models: list[Model] = []  # oldest first
+        self.model: Model | None = None  # the latest, unless it is of an earlier embedder
 
     def add(self, record: Record) -> None:
         match record:
             case Embedder():
-                self.embedder = record
+                self.embedder, self.model = record, None
             case Source():
                 self.sources[record.id] = record
                 self.source_ids[record.digest] = record.id
@@ -47,16 +54,27 @@ class Catalogue:
             case Segment():
                 self.segments.append(record)
                 self.pieces.update(part.piece for part in record.parts)
+            case Retired():
+                names = set(record.segments)
+                self.segments = [kept for kept in self.segments if kept.name not in names]
+                self.pieces = {part.piece for kept in self.segments for part in kept.parts}
             case Labels():
                 self.labels.extend(record.labels)
+                self.boxes.update((marked.sample, marked.boxes) for marked in record.boxes)
             case Selection():
-                self.selections.append(record)
+                earlier = self._rounds.get(record.id)
+                self._rounds[record.id] = _joined(earlier, record) if earlier else record
             case Release():
                 self.released[record.selection] = frozenset(record.samples)
             case Model():
+                self.models.append(record)
                 self.model = record
             case _:
                 assert_never(record)
+
+    @property
+    def selections(self) -> list[Selection]:
+        return list(self._rounds.values())
 
     def source_at(self, url: str) -> Source | None:
         """Return the source that a URL held when last looked at, perhaps as a shorter self."""
@@ -73,8 +91,20 @@ class Catalogue:
         held = (url for url in urls if self.locations[url].digest == digest)
         return next(held, next(reversed(urls)))
 
+    def camera_of(self, source: str) -> str:
+        return self.sources[source].camera or posixpath.dirname(self.name_of(source))
+
     def standing(self) -> list[Selection]:
         return [round_ for round_ in self.selections if round_.id not in self.released]
 
     def failures(self) -> list[Location]:
         return [location for _, location in sorted(self.locations.items()) if location.failure]
+
+
+def _joined(earlier: Selection, more: Selection) -> Selection:
+    return replace(
+        earlier,
+        samples=earlier.samples + more.samples,
+        scores=earlier.scores + more.scores,
+        reasons=earlier.reasons + more.reasons,
+    )

@@ -1,6 +1,7 @@
 """The records of the journal. Their fields are the store's format: see docs/store.md."""
 
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 
@@ -20,8 +21,15 @@ class Embedder(_Record, frozen=True):
     dim: int
 
 
+Crop = tuple[float, float, float, float]  # left, top, width, height, as shares of the upright frame
+
+
 class Source(_Record, frozen=True):
-    """One video. A later record with the same id is the same recording, grown."""
+    """One content. A later record with the same id is the same one, grown or set up anew.
+
+    An image has one sample, at time 0. In a file of features, row n is at n seconds. Of a live
+    stream only the picks are kept, so its digest is of its name and start.
+    """
 
     id: str  # the start of the digest that it had when first seen
     digest: str  # SHA-256 of the file
@@ -31,6 +39,9 @@ class Source(_Record, frozen=True):
     packet_digest: str  # of those packets, by which a longer self is known
     modified: datetime  # the file's date, which stands for its end where `started` is not known
     started: datetime | None = None
+    kind: Literal["video", "image", "features", "stream"] = "video"
+    camera: str | None = None  # None: the folder that it is in
+    crop: Crop | None = None  # only the features of this crop count
 
 
 class Location(_Record, frozen=True):
@@ -42,13 +53,14 @@ class Location(_Record, frozen=True):
     failure: str | None = None
 
 
-class Piece(Struct, frozen=True, gc=False):
+class Piece(Struct, frozen=True, omit_defaults=True, gc=False):
     """A stretch of one content at one rate: the unit of ingest."""
 
     digest: str
     rate: str  # frames a second, as a fraction
     start: int  # in multiples of 1 / rate
     stop: int | None  # None: to the end
+    crop: Crop | None = None
 
 
 class Part(Struct, frozen=True, gc=False):
@@ -64,6 +76,13 @@ class Segment(_Record, frozen=True):
     parts: tuple[Part, ...]
 
 
+class Retired(_Record, frozen=True):
+    """These segments no longer count. What is kept of them is in others of the same commit."""
+
+    created: datetime
+    segments: tuple[str, ...]
+
+
 class Label(Struct, frozen=True, omit_defaults=True, gc=False):
     """A class for one sample, for the times from `start` up to `end`, or for a whole source."""
 
@@ -74,13 +93,34 @@ class Label(Struct, frozen=True, omit_defaults=True, gc=False):
     end: int | None = None
 
 
+class Box(Struct, frozen=True, gc=False):
+    name: str
+    area: Crop
+
+
+class Boxes(Struct, frozen=True, gc=False):
+    """All that was marked in one sample, which may be nothing."""
+
+    sample: str
+    boxes: tuple[Box, ...]
+
+
 class Labels(_Record, frozen=True):
     created: datetime
     file: str
     labels: tuple[Label, ...]
+    boxes: tuple[Boxes, ...] = ()
+
+
+class Stretch(Struct, frozen=True, gc=False):
+    source: str
+    start: int
+    end: int | None  # None: to the end
 
 
 class Selection(_Record, frozen=True):
+    """A round. A later record with the same id adds picks to it, as a live stream does."""
+
     id: str
     created: datetime
     strategy: str
@@ -90,6 +130,7 @@ class Selection(_Record, frozen=True):
     scores: tuple[float, ...]
     reasons: tuple[str, ...]
     packet: int | None = None  # if set, each sample starts a packet, which ends at a multiple of it
+    held: tuple[Stretch, ...] = ()  # if any, the samples are a test set, and these leave the pool
 
 
 class Release(_Record, frozen=True):
@@ -107,6 +148,8 @@ class Model(_Record, frozen=True):
     created: datetime
     classes: tuple[str, ...]
     samples: int
+    method: str = "logistic"
+    network: str | None = None  # the file of a fine-tuned network
 
 
-Record = Embedder | Source | Location | Segment | Labels | Selection | Release | Model
+Record = Embedder | Source | Location | Segment | Retired | Labels | Selection | Release | Model

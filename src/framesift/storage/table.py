@@ -40,7 +40,7 @@ class SampleTable:
         self, folder: Folder, catalogue: Catalogue, only: Collection[str] | None = None
     ) -> None:
         """Read the times of all samples, or `only` of those from some source ids."""
-        self._catalogue = catalogue
+        self.catalogue = catalogue
         segments = [
             segment
             for segment in catalogue.segments
@@ -58,7 +58,9 @@ class SampleTable:
         numbers = np.array([self._numbers[part.source] for part in parts], np.int64)
         sources = np.repeat(numbers, [part.rows for part in parts])
         # Ingests that race at different rates can both store a frame. The first commit wins.
-        _, rows = np.unique(sources << 40 | times // MILLISECOND, return_index=True)
+        is_current = [part.piece.crop == catalogue.sources[part.source].crop for part in parts]
+        rows = np.flatnonzero(np.repeat(is_current, [part.rows for part in parts]))
+        rows = rows[np.unique((sources << 40 | times // MILLISECOND)[rows], return_index=True)[1]]
         self._stored_rows = rows
         self.sources: np.ndarray = sources[rows].astype(np.int32)
         self.times: np.ndarray = times[rows]
@@ -90,9 +92,23 @@ class SampleTable:
             (
                 source.started or source.modified - timedelta(microseconds=source.duration)
             ).timestamp()
-            for source in map(self._catalogue.sources.__getitem__, self.source_ids)
+            for source in map(self.catalogue.sources.__getitem__, self.source_ids)
         ]
         return np.array(starts)[self.sources] + self.times / MICROSECONDS
+
+    def cameras(self) -> tuple[list[str], np.ndarray]:
+        """Return the cameras' names, and each sample's position among them."""
+        of_sources = [self.catalogue.camera_of(source) for source in self.source_ids]
+        names, numbers = np.unique(np.array(of_sources, object), return_inverse=True)
+        return names.tolist(), numbers[self.sources]
+
+    def held_out(self) -> np.ndarray:
+        """Return whether each sample is set aside for testing: never offered, never trained on."""
+        held = np.zeros(len(self), bool)
+        for round_ in self.catalogue.standing():
+            for stretch in round_.held:
+                held[self.rows_between(stretch.source, stretch.start, stretch.end)] = True
+        return held
 
     def packet_end(self, row: int, length: int) -> int:
         return (int(self.times[row]) // length + 1) * length
@@ -100,8 +116,8 @@ class SampleTable:
     def taken(self) -> np.ndarray:
         """Return the rows that are not offered again: those labelled by id, then the picks."""
         picks: list[int] = []
-        for round_ in self._catalogue.selections:
-            released = self._catalogue.released.get(round_.id, frozenset())
+        for round_ in self.catalogue.selections:
+            released = self.catalogue.released.get(round_.id, frozenset())
             rows = self.rows_with(s for s in round_.samples if s not in released).tolist()
             if round_.packet is None:
                 picks += rows
@@ -158,18 +174,19 @@ class SampleTable:
 
     @property
     def labelled_by_id(self) -> np.ndarray:
-        return self.rows_with(label.sample for label in self._catalogue.labels if label.sample)
+        with_class = [label.sample for label in self.catalogue.labels if label.sample]
+        return self.rows_with([*with_class, *self.catalogue.boxes])
 
     @cached_property
     def classes(self) -> list[str]:
-        return sorted({label.name for label in self._catalogue.labels})
+        return sorted({label.name for label in self.catalogue.labels})
 
     @cached_property
     def labels(self) -> np.ndarray:
         """Each sample's position in `classes`, or −1. The narrowest label wins, then the newest."""
         codes = {name: code for code, name in enumerate(self.classes)}
         labels = np.full(len(self), -1)
-        for label in sorted(self._catalogue.labels, key=_breadth, reverse=True):  # stable
+        for label in sorted(self.catalogue.labels, key=_breadth, reverse=True):  # stable
             labels[self.covered_by(label)] = codes[label.name]
         return labels
 

@@ -1,6 +1,5 @@
 """What a request lets a round pick from: samples or packets, and the limits on them."""
 
-import posixpath
 from collections.abc import Collection
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -42,8 +41,7 @@ def make_offer(
     sources = table.sources[firsts]
     quotas = [(sources, request.per_source)] if request.per_source else []
     if request.per_camera:
-        folders = [posixpath.dirname(name) for name in table.source_names]
-        quotas.append((np.unique(folders, return_inverse=True)[1][sources], request.per_camera))
+        quotas.append((table.cameras()[1][firsts], request.per_camera))
     gap, positions = 0, None
     if request.min_gap and len(table):
         longest = int(table.times.max()) + 1
