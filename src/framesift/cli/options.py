@@ -1,15 +1,10 @@
 """The arguments and options that several commands share."""
 
-from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Option
 
 DEFAULT_STORE = "./framesift-store"
-
-
-class Format(StrEnum):
-    FOLDER = "folder"
 
 
 Sources = Annotated[

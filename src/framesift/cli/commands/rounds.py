@@ -1,0 +1,93 @@
+"""Making and undoing selections."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from framesift.cli import options, printing
+from framesift.cli.options import DEFAULT_STORE
+from framesift.cli.printing import abridged, counted
+from framesift.cli.progress_bar import progress_bar
+
+if TYPE_CHECKING:
+    from framesift.tasks.picks import Released
+    from framesift.tasks.selection import Selected
+
+app = Typer()
+
+
+@app.command()
+def select(
+    budget: options.Budget,
+    strategy: options.Strategy = "auto",
+    seed: options.Seed = 0,
+    per_source: options.PerSource = None,
+    per_camera: options.PerCamera = None,
+    min_gap: options.MinGap = None,
+    since: options.Since = None,
+    patterns: options.Patterns = None,
+    priority: options.Priority = None,
+    packet: Annotated[
+        str | None, Option(metavar="LENGTH", help="Pick stretches of video, such as 5s.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the picks and record nothing.")
+    ] = False,
+    store: options.Store = DEFAULT_STORE,
+    scheduler: options.Scheduler = None,
+    json: options.Json = False,
+) -> None:
+    """Pick frames that were not picked before, and record the round."""
+    from framesift.tasks.request import Request
+    from framesift.tasks.selection import select_samples
+    from framesift.tasks.workers import workers_at
+
+    limits = per_source, per_camera, min_gap, since, tuple(patterns or ()), priority
+    request = Request(budget, strategy, seed, *limits, packet)
+    with progress_bar(), workers_at(scheduler) as running:
+        result = select_samples(store, request, running, dry_run=dry_run)
+    printing.show(json, asdict(result), selected_lines(result))
+    printing.unmatched(result.unmatched, "priority")
+
+
+@app.command()
+def release(
+    selection: Annotated[str, Argument(help="Such as round-2.")],
+    store: options.Store = DEFAULT_STORE,
+    json: options.Json = False,
+) -> None:
+    """Return a selection's unlabelled picks to the pool."""
+    from framesift.tasks.picks import release
+
+    result = release(store, selection)
+    printing.show(json, asdict(result), released_lines(result))
+
+
+def selected_lines(result: Selected) -> Iterator[str]:
+    if not result.samples:
+        yield "Nothing fits the budget and limits." if result.pool else "Nothing is left to pick."
+        return
+    yield round_line(result)
+    yield from abridged(
+        [f"  {p.id}  {p.time:8.2f} s  {p.source}  ({p.reason})" for p in result.samples]
+    )
+    yield "Next: framesift export --to DIR" if result.selection else "Nothing was recorded."
+
+
+def released_lines(result: Released) -> Iterator[str]:
+    yield (
+        f"Returned {counted(result.released, 'pick')} of {result.selection} to the pool. "
+        f"Labelled, and so kept: {result.kept:,}."
+    )
+
+
+def round_line(result: Selected) -> str:
+    pool = counted(result.pool, "frame" if result.samples[0].end is None else "packet")
+    name = f" as {result.selection}" if result.selection else ""
+    return (
+        f"Picked {len(result.samples):,} of {pool}{name}, by {result.strategy}, for {result.mode}."
+    )

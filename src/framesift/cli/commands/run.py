@@ -1,0 +1,144 @@
+"""The whole loop in one command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option, Typer
+
+from framesift.cli import options, printing
+from framesift.cli.commands.labelling import labelled_lines
+from framesift.cli.commands.rounds import round_line
+from framesift.cli.commands.sources import ingested_lines
+from framesift.cli.options import DEFAULT_STORE
+from framesift.cli.printing import counted
+from framesift.cli.progress_bar import progress_bar
+
+if TYPE_CHECKING:
+    from framesift.flows.run import Outcome
+
+app = Typer()
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, Option(help="Where to put the clips.")] = Path("framesift-demo"),
+    budget: options.Budget = "50",
+    store: Annotated[
+        str | None,
+        Option(
+            envvar="FRAMESIFT_STORE",
+            metavar="URL",
+            help="A folder or an s3:// URL.",
+            show_default="in --folder, apart from your own video",
+        ),
+    ] = None,
+    report: options.Report = None,
+    scheduler: options.Scheduler = None,
+    workers: options.Workers = None,
+    json: options.Json = False,
+) -> int:
+    """Draw synthetic, labelled traffic clips, and run on them."""
+    from framesift.tasks.demo import NOTE, write_demo
+    from framesift.tasks.request import Request
+
+    request = Request(budget)
+    with progress_bar():
+        videos, labels = write_demo(folder)
+    printing.remark(NOTE)
+    return _run(
+        scheduler,
+        workers,
+        json,
+        sources=[str(videos)],
+        request=request,
+        store=store or str(folder / "store"),
+        labels=str(labels),
+        report=report,
+        note=NOTE,
+    )
+
+
+@app.command()
+def run(
+    sources: options.Sources,
+    budget: options.Budget,
+    labels: Annotated[
+        str | None, Option(metavar="FILE", help="A CSV of labels by video, time range or id.")
+    ] = None,
+    fps: options.Fps = 1,
+    embedder: options.Embedder = None,
+    strategy: options.Strategy = "auto",
+    seed: options.Seed = 0,
+    per_source: options.PerSource = None,
+    per_camera: options.PerCamera = None,
+    min_gap: options.MinGap = None,
+    since: options.Since = None,
+    patterns: options.Patterns = None,
+    priority: options.Priority = None,
+    store: options.Store = DEFAULT_STORE,
+    report: options.Report = None,
+    scheduler: options.Scheduler = None,
+    workers: options.Workers = None,
+    json: options.Json = False,
+) -> int:
+    """Ingest, select, train and report, as one Prefect flow run."""
+    from framesift.tasks.request import Request
+
+    limits = per_source, per_camera, min_gap, since, tuple(patterns or ()), priority
+    return _run(
+        scheduler,
+        workers,
+        json,
+        sources=sources,
+        request=Request(budget, strategy, seed, *limits),
+        store=store,
+        labels=labels,
+        fps=fps,
+        embedder=embedder,
+        report=report,
+    )
+
+
+def _run(scheduler: str | None, workers: int | None, json: bool, **job: Any) -> int:
+    from framesift.flows.run import Job, run
+
+    with progress_bar():
+        outcome = run(Job(**job), scheduler, workers)
+    printing.show(json, outcome_fields(outcome), outcome_lines(outcome))
+    if outcome.labelled:
+        printing.unmatched(outcome.labelled.unmatched, "label")
+    printing.unmatched(outcome.selected.unmatched, "priority")
+    return printing.failures(outcome.ingested.failed)
+
+
+def outcome_lines(result: Outcome) -> Iterator[str]:
+    yield from ingested_lines(result.ingested)
+    if result.labelled:
+        yield from labelled_lines(result.labelled)
+    yield round_line(result.selected)
+    yield f"The stream sampler, seeing each frame once, took {len(result.streamed):,}."
+    if isinstance(result.evaluation, str):
+        yield f"There is no learning curve, because {result.evaluation}."
+    else:
+        curves = result.evaluation.means().items()
+        scores = ", ".join(f"{name} {curve['accuracy'][-1]:.1f}%" for name, curve in curves)
+        device = "GPU" if result.evaluation.device == "cuda" else "CPU"
+        labels = counted(result.evaluation.counts[-1], "label")
+        yield f"Accuracy at {labels}, trained on the {device}: {scores}."
+    yield f"Report: {result.report}"
+
+
+def outcome_fields(result: Outcome) -> dict[str, Any]:
+    return asdict(result.selected) | {
+        "report": result.report,
+        "added": result.ingested.added,
+        "skipped": result.ingested.skipped,
+        "failed": [asdict(failure) for failure in result.ingested.failed],
+        "unmatched": asdict(result.labelled)["unmatched"] if result.labelled else [],
+        "stream": result.streamed,
+        "curves": {} if isinstance(result.evaluation, str) else result.evaluation.means(),
+    }

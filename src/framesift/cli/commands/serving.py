@@ -1,0 +1,5 @@
+"""Running unattended."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,46 @@
+"""Bringing sources into a store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from typer import Typer
+
+from framesift.cli import options, printing
+from framesift.cli.options import DEFAULT_STORE
+from framesift.cli.printing import counted
+from framesift.cli.progress_bar import progress_bar
+
+if TYPE_CHECKING:
+    from framesift.tasks.ingest import Ingested
+
+app = Typer()
+
+
+@app.command()
+def ingest(
+    sources: options.Sources,
+    fps: options.Fps = 1,
+    embedder: options.Embedder = None,
+    store: options.Store = DEFAULT_STORE,
+    scheduler: options.Scheduler = None,
+    workers: options.Workers = None,
+    json: options.Json = False,
+) -> int:
+    """Embed the frames that the store lacks."""
+    from framesift.tasks.ingest import ingest
+    from framesift.tasks.workers import workers_at
+
+    with progress_bar(), workers_at(scheduler, workers) as running:
+        result = ingest(sources, store, fps, embedder, running)
+    printing.show(json, asdict(result), ingested_lines(result))
+    return printing.failures(result.failed)
+
+
+def ingested_lines(result: Ingested) -> Iterator[str]:
+    yield (
+        f"Added {counted(result.samples, 'frame')} from {counted(result.added, 'source')}. "
+        f"Already in the store: {result.skipped:,}. Failed: {len(result.failed):,}."
+    )
