@@ -1,33 +1,23 @@
-"""The whole loop as one flow run: video in, a selection and a report out.
+"""The whole loop as one flow run: video in, a selection and a report out."""
 
-A Prefect task is a stage. Each fans its own work out on Dask, where a job costs milliseconds.
-"""
-
-from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 
-from prefect import flow, task
+from prefect import flow
 from prefect.artifacts import create_markdown_artifact
-from prefect.cache_policies import NO_CACHE
 from pydantic import BaseModel, Field
 
 from framesift.errors import BadValueError, SourceError
-from framesift.flows.server import prefect_server
+from framesift.flows.stages import dask_workers, launch, stage
 from framesift.reports.content import Evaluation
 from framesift.storage.files import plain_url
-from framesift.tasks.cluster import connect, local_cluster, warm_up
 from framesift.tasks.ingest import Ingested, ingest, plan_ingest
 from framesift.tasks.labels import Labelled, import_labels, read_rows
 from framesift.tasks.priorities import read_scores
-from framesift.tasks.progress import announce
 from framesift.tasks.replay import replay_stream
 from framesift.tasks.report import Findings, check_destination, write_report
 from framesift.tasks.request import Request
 from framesift.tasks.selection import Selected, select_samples
 from framesift.tasks.training import evaluate, train
-
-stage = partial(task, cache_policy=NO_CACHE, persist_result=False)
 
 
 class Job(BaseModel):
@@ -52,10 +42,10 @@ class Outcome:
 
 
 @flow(name="framesift-run", persist_result=False)
-def run_flow(job: Job, scheduler: str) -> Outcome:
+def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
     """Pick the frames of some video that are worth labelling, and report on them."""
     store, request = job.store, job.request
-    with connect(scheduler) as workers:
+    with dask_workers(scheduler) as workers:
         ingested = stage(ingest)(job.sources, store, job.fps, job.embedder, workers)
         if not (only := frozenset(ingested.source_ids)):
             first = ingested.failed[0] if ingested.failed else None
@@ -77,16 +67,7 @@ def run_flow(job: Job, scheduler: str) -> Outcome:
 
 def run(job: Job, scheduler: str | None = None, workers: int | None = None) -> Outcome:
     """Run the flow, with a Prefect server and a Dask cluster of its own where none is given."""
-    plan = _checked(job)
-    announce("Starting Prefect and Dask")
-    with (
-        prefect_server() as wait_for_server,
-        nullcontext(scheduler) if scheduler else local_cluster(workers) as address,
-    ):
-        if not scheduler:
-            warm_up(address)
-        wait_for_server()
-        return run_flow(plan, address)
+    return launch(run_flow, _checked(job), scheduler, workers)
 
 
 def _checked(job: Job) -> Job:
