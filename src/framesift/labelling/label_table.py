@@ -1,20 +1,12 @@
 """Read a table of labels as people save it."""
 
-import csv
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from io import StringIO
 from unicodedata import normalize
 
-import charset_normalizer
-
 from framesift.errors import BadValueError
+from framesift.labelling.delimited import read_delimited
 
-SEPARATORS = ",;\t|"
-END = "\uffff"  # no character, so no file has it
-HEADER_WITHIN = 50  # lines
 # For each field, the headings that mean it. Of several in one table, the first here is used.
 HEADINGS = {
     "id": ("sampleid", "sample", "id"),
@@ -43,17 +35,17 @@ class LabelRow:
 
 def read_label_table(data: bytes, name: str, kind: tuple[str, ...] = LABELS) -> list[LabelRow]:
     """Return the rows that have a label, or a value of another `kind`."""
-    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise BadValueError(f"{name} is not a text file in a known encoding: save it as CSV UTF-8")
-    for separator in SEPARATORS:
-        lines = _lines(str(text), separator, name)
-        for line, cells in lines:
-            if columns := _columns(cells, name, kind):
-                return list(_rows(lines, columns, cells, name))
-            if line >= HEADER_WITHIN:
-                break
-    raise BadValueError(f"{name} has no header row with a '{kind[0]}' column, and 'video' or 'id'")
+    table = read_delimited(data, name, lambda cells, _: _columns(cells, name, kind) or None)
+    if table is None:
+        raise BadValueError(
+            f"{name} has no header row with a '{kind[0]}' column, and 'video' or 'id'"
+        )
+    rows = []
+    for line, cells in table.rows:
+        fields = {field: cells[at] for field, at in table.columns.items() if at < len(cells)}
+        if label := normalize("NFKC", fields.pop("label", "")).lower():
+            rows.append(LabelRow(line, label, **fields))
+    return rows
 
 
 def number(text: str) -> float:
@@ -73,22 +65,6 @@ def seconds(text: str) -> float:
     return 3600 * hours + 60 * minutes + rest
 
 
-def _lines(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    # A quote that is never closed would swallow every later row, and this last one with them.
-    lines = StringIO(f"{text}\n{END}", newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
-    with suppress(csv.Error):  # a cell past the reader's limit
-        for cells in reader:
-            if cells == [END]:
-                return
-            if cells and cells[-1].endswith(END):
-                break
-            yield line, [cell.strip() for cell in cells]
-            line = reader.line_num + 1
-    raise BadValueError(f"line {line} of {name} opens a quote that is never closed")
-
-
 def _columns(cells: list[str], name: str, kind: tuple[str, ...]) -> dict[str, int]:
     """Return each field's column if these cells are the header, or else nothing."""
     headings = [
@@ -104,18 +80,3 @@ def _columns(cells: list[str], name: str, kind: tuple[str, ...]) -> dict[str, in
         if headings.count(headings[column]) > 1:
             raise BadValueError(f"{name} has two columns called {cells[column]!r}: remove one")
     return columns
-
-
-def _rows(
-    lines: Iterator[tuple[int, list[str]]], columns: dict[str, int], header: list[str], name: str
-) -> Iterator[LabelRow]:
-    for line, cells in lines:
-        if any(cells[len(header) :]):
-            raise BadValueError(
-                f"line {line} of {name} has more cells than the header: "
-                "put quotes around a value that holds the separator"
-            )
-        fields = {field: cells[at] for field, at in columns.items() if at < len(cells)}
-        label = normalize("NFKC", fields.pop("label", "")).lower()
-        if label and cells != header:  # files that were joined repeat their header
-            yield LabelRow(line, label, **fields)

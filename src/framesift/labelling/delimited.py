@@ -1,0 +1,101 @@
+"""Delimited text: read as people save it, and written so that spreadsheets leave it alone."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from io import BytesIO, StringIO, TextIOWrapper
+from itertools import chain
+from typing import Generic, TypeVar
+
+import charset_normalizer
+
+from framesift.errors import BadValueError
+
+SEPARATORS = ",;\t|"
+END = "\uffff"  # no character, so no file has it
+HEADER_WITHIN = 50  # lines
+# With apostrophes in front too, so that taking one off undoes putting one on.
+FORMULA = re.compile(r"['\s]*[-+=@\uff0b\uff0d\uff1d\uff20]")
+
+Columns = TypeVar("Columns")
+Row = tuple[int, list[str]]  # the line that it starts on, and its cells, trimmed
+
+
+@dataclass(frozen=True)
+class Delimited(Generic[Columns]):
+    encoding: str
+    separator: str
+    line: int  # the header's
+    header: list[str]
+    columns: Columns  # what the caller made of the header
+    rows: Iterator[Row]  # those below it, but for empty ones and repeats of it
+
+
+def read_delimited(
+    data: bytes, name: str, columns_of: Callable[[list[str], str], Columns | None]
+) -> Delimited[Columns] | None:
+    """Find the header: the first row of which, given its separator, `columns_of` makes something.
+
+    Rows are decoded as they are asked for.
+    """
+    encoding = encoding_of(data, name)
+    for separator in SEPARATORS:
+        rows = _rows(TextIOWrapper(BytesIO(data), encoding, newline=""), separator, name)
+        for line, cells in rows:
+            if (columns := columns_of(cells, separator)) is not None:
+                return Delimited(
+                    encoding, separator, line, cells, columns, _body(rows, cells, name)
+                )
+            if line >= HEADER_WITHIN:
+                break
+    return None
+
+
+def encoding_of(data: bytes, name: str) -> str:
+    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if text is None:
+        raise BadValueError(f"{name} is not a text file in a known encoding: save it as UTF-8")
+    return "utf_8_sig" if text.encoding == "utf_8" else text.encoding
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """Write a CSV in which no text is a formula. Numbers that are given as such stay numbers."""
+    csv.writer(text := StringIO()).writerows(map(_guarded, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")  # the mark by which Excel knows UTF-8
+
+
+def _guarded(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    # A quote that is never closed would swallow every later row, and this last one with them.
+    reader = csv.reader(chain(lines, [END]), delimiter=separator, skipinitialspace=True)
+    line = 1
+    with suppress(csv.Error):  # a cell past the reader's limit
+        for cells in reader:
+            if cells == [END]:
+                return
+            if cells and cells[-1].endswith(END):
+                break
+            if any(trimmed := [_unguarded(cell.strip()) for cell in cells]):
+                yield line, trimmed
+            line = reader.line_num + 1
+    raise BadValueError(f"line {line} of {name} opens a quote that is never closed")
+
+
+def _body(rows: Iterator[Row], header: list[str], name: str) -> Iterator[Row]:
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            raise BadValueError(
+                f"line {line} of {name} has more cells than the header: "
+                "put quotes around a value that holds the separator"
+            )
+        if cells != header:  # files that were joined repeat it
+            yield line, cells
