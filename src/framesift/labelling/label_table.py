@@ -25,7 +25,7 @@ class LabelRow:
     """One row's cells, trimmed. A cell that is empty or absent is ""."""
 
     line: int
-    label: str  # in lower case, so that "Heavy" and "heavy" are one class
+    label: str
     id: str = ""
     video: str = ""
     time: str = ""
@@ -43,9 +43,14 @@ def read_label_table(data: bytes, name: str, kind: tuple[str, ...] = LABELS) -> 
     rows = []
     for line, cells in table.rows:
         fields = {field: cells[at] for field, at in table.columns.items() if at < len(cells)}
-        if label := normalize("NFKC", fields.pop("label", "")).lower():
+        if label := class_name(fields.pop("label", "")):
             rows.append(LabelRow(line, label, **fields))
     return rows
+
+
+def class_name(text: str) -> str:
+    """Return a label as it is stored, so that "Heavy" and "heavy " are one class."""
+    return normalize("NFKC", text).strip().lower()
 
 
 def number(text: str) -> float:
