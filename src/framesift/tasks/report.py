@@ -48,6 +48,12 @@ def check_destination(to: str) -> None:
         raise BadValueError(f"--report must name a file that ends in .html, not {to}")
 
 
+def round_report(store: str, selection: str, workers: Workers) -> Written:
+    """Save a round's stills and its report, with no learning curve."""
+    findings = Findings(selection, [], "this run only picks", [], "")
+    return write_report(store, Request("1"), None, findings, None, workers)
+
+
 def write_report(
     store: str,
     request: Request,

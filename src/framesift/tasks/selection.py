@@ -7,12 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from framesift.models.head import Head
 from framesift.selectors.api import select, select_packets
 from framesift.selectors.limits import Limits
-from framesift.selectors.pool import Block, FanOut, Pool
-from framesift.selectors.scaling import widened
-from framesift.storage.arrays import read_array
+from framesift.selectors.pool import FanOut
 from framesift.storage.catalogue import Catalogue
 from framesift.storage.records import Record, Selection
 from framesift.storage.store import Store, open_store
@@ -20,6 +17,7 @@ from framesift.storage.table import SampleTable
 from framesift.tasks.label_matching import Unmatched
 from framesift.tasks.offer import make_offer
 from framesift.tasks.picks import Pick, pick_at
+from framesift.tasks.predictions import probabilities
 from framesift.tasks.priorities import priorities
 from framesift.tasks.progress import announce
 from framesift.tasks.quantities import parse_budget
@@ -95,7 +93,7 @@ def _choose(
         strategy=request.strategy,
         chosen=offer.chosen,
         labels=table.labels,
-        probabilities=_probabilities(store, catalogue, table, workers.fan_out),
+        probabilities=_probabilities(table, workers.fan_out),
         mode=earlier[-1] if earlier else None,
         seed=request.seed,
         fan_out=workers.fan_out,
@@ -129,20 +127,11 @@ def _choose(
     return Selected(recorded, request.strategy, modes[-1], pool, picks, unmatched)
 
 
-def _probabilities(
-    store: Store, catalogue: Catalogue, table: SampleTable, fan_out: FanOut
-) -> np.ndarray | None:
+def _probabilities(table: SampleTable, fan_out: FanOut) -> np.ndarray | None:
     """Return the stored model's guesses, in columns that follow the table's classes."""
-    if (model := catalogue.model) is None:
+    if (model := table.catalogue.model) is None:
         return None
-    arrays = (read_array(store.folder, f"{model.name}/{key}") for key in Head.__annotations__)
-    probabilities = np.zeros((len(table), len(table.classes)), np.float32)
+    chances = np.zeros((len(table), len(table.classes)), np.float32)
     columns = [table.classes.index(name) for name in model.classes]
-    probabilities[:, columns] = Pool(table.features, fan_out).per_row(
-        predict_block, head=Head(*arrays)
-    )
-    return probabilities
-
-
-def predict_block(block: Block, head: Head) -> np.ndarray:
-    return head.probabilities(widened(block.raw))
+    chances[:, columns] = probabilities(table, model, fan_out=fan_out)
+    return chances
