@@ -8,7 +8,8 @@ DEFAULT_STORE = "./framesift-store"
 
 
 Sources = Annotated[
-    list[str], Argument(metavar="SOURCE...", help="Video files, folders or s3:// prefixes.")
+    list[str],
+    Argument(metavar="SOURCE...", help="Videos, images, folders, s3:// prefixes or feature files."),
 ]
 Store = Annotated[
     str, Option(envvar="FRAMESIFT_STORE", metavar="URL", help="A folder or an s3:// URL.")
@@ -26,7 +27,7 @@ Strategy = Annotated[
     ),
 ]
 PerSource = Annotated[int | None, Option(min=1, metavar="N", help="At most N from one video.")]
-PerCamera = Annotated[int | None, Option(min=1, metavar="N", help="At most N from one folder.")]
+PerCamera = Annotated[int | None, Option(min=1, metavar="N", help="At most N from one camera.")]
 MinGap = Annotated[
     str | None, Option(metavar="SECONDS", help="The least time between two picks of one video.")
 ]
@@ -49,6 +50,30 @@ Embedder = Annotated[
         help="resnet18, mobilenet, dinov2, a timm name, or the folder of your own model.",
         show_default="the store's, or resnet18",
     ),
+]
+Camera = Annotated[
+    str | None, Option(metavar="NAME", help="The sources' camera.", show_default="their folder")
+]
+TimeFromName = Annotated[
+    str | None, Option(metavar="PATTERN", help="Read the start from the name: %Y%m%d_%H%M%S.")
+]
+Crop = Annotated[
+    str | None,
+    Option(metavar="L,T,W,H", help="Look only here: shares of the frame, pixels, or none."),
+]
+SourceFps = Annotated[
+    float | None, Option(metavar="F", help="The frame rate of raw streams with no timestamps.")
+]
+Cameras = Annotated[
+    str | None,
+    Option(envvar="FRAMESIFT_CAMERAS", metavar="FILE", help="A TOML file of settings per camera."),
+]
+FolderLabels = Annotated[
+    bool, Option("--folder-labels", help="Label each source with the name of its folder.")
+]
+LabelColumn = Annotated[
+    str | None,
+    Option(metavar="NAME", help="A feature table's column of labels.", show_default="label"),
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Use the Dask cluster at this address.")

@@ -15,6 +15,7 @@ from framesift.tasks.discovery import SourceFile, discover
 from framesift.tasks.embedding import Embedded, PieceJob, embed_pieces
 from framesift.tasks.progress import track
 from framesift.tasks.registration import register
+from framesift.tasks.setup import Setup
 from framesift.tasks.status import Failure
 from framesift.tasks.workers import Threads, Workers
 
@@ -42,7 +43,9 @@ class Plan:
     embedder: str
 
 
-def plan_ingest(sources: Sequence[str], store: str, fps: float, embedder: str | None) -> Plan:
+def plan_ingest(
+    sources: Sequence[str], store: str, fps: float, embedder: str | None, setup: Setup | None = None
+) -> Plan:
     """Refuse a wrong call before any work is done. With no embedder named, the store's is used."""
     if not SLOWEST_FPS <= fps <= FASTEST_FPS:
         raise BadValueError(f"--fps must be between {SLOWEST_FPS:f} and {FASTEST_FPS}, not {fps:g}")
@@ -63,8 +66,9 @@ def ingest(
     fps: float = 1,
     embedder: str | None = None,
     workers: Workers | None = None,
+    setup: Setup | None = None,
 ) -> Ingested:
-    plan, workers = plan_ingest(sources, store, fps, embedder), workers or Threads()
+    plan, workers = plan_ingest(sources, store, fps, embedder, setup), workers or Threads()
     journal = plan.store.journal
     # The journal is UTF-8, and a name that was mended to fit would no longer find its file.
     misnamed = {file.url: file for file in plan.files if file.url != _printable(file.url)}

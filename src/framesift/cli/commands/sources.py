@@ -24,6 +24,13 @@ def ingest(
     sources: options.Sources,
     fps: options.Fps = 1,
     embedder: options.Embedder = None,
+    camera: options.Camera = None,
+    time_from_name: options.TimeFromName = None,
+    crop: options.Crop = None,
+    source_fps: options.SourceFps = None,
+    cameras: options.Cameras = None,
+    folder_labels: options.FolderLabels = False,
+    label_column: options.LabelColumn = None,
     store: options.Store = DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     workers: options.Workers = None,
@@ -31,10 +38,12 @@ def ingest(
 ) -> int:
     """Embed the frames that the store lacks."""
     from framesift.tasks.ingest import ingest
+    from framesift.tasks.setup import Setup
     from framesift.tasks.workers import workers_at
 
+    setup = Setup(camera, time_from_name, crop, source_fps, cameras, folder_labels, label_column)
     with progress_bar(), workers_at(scheduler, workers) as running:
-        result = ingest(sources, store, fps, embedder, running)
+        result = ingest(sources, store, fps, embedder, running, setup)
     printing.show(json, asdict(result), ingested_lines(result))
     return printing.failures(result.failed)
 
