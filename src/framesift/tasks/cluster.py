@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
@@ -20,6 +21,7 @@ J = TypeVar("J")
 T = TypeVar("T")
 
 MOST_LOCAL_WORKERS = 8  # each holds a copy of torch and of the network
+GPU = "GPU"  # the resource that a worker declares with --resources GPU=1
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 300  # an autoscaler may have to start a machine
 
@@ -31,28 +33,56 @@ class DaskWorkers:
         self.fan_out: Callable[..., Iterable[Any]] = self._map
 
     def completed(
-        self, function: Callable[[J], T], jobs: Sequence[J], *, wants_gpu: bool = False
+        self,
+        function: Callable[[J], T],
+        jobs: Sequence[J],
+        *,
+        wants_gpu: bool = False,
+        crashed: Callable[[J], T] | None = None,
     ) -> Iterator[T]:
-        # Asking for a GPU resource that no worker has would wait for ever, so look first.
-        places = self._with_gpu() if wants_gpu else []
-        futures = self._client.map(
-            function, jobs, pure=False, workers=places or None, allow_other_workers=bool(places)
-        )
+        run = partial(self._run, function, self._gpu_placement() if wants_gpu and jobs else {})
+        suspects: list[J] = []
         with _worker_faults():
-            for future in as_completed(futures, loop=self._client.loop):
-                yield future.result()
+            yield from run(jobs, suspects)
+            # Dask blames every job that a dead worker held, so each gets a try on its own.
+            for job in suspects:
+                guilty: list[J] = []
+                yield from run([job], guilty)
+                if guilty and crashed is None:
+                    raise ServiceError("a job keeps killing its Dask worker: give it more memory")
+                if guilty and crashed:
+                    yield crashed(job)
 
     def threads_each(self, jobs: int) -> None:
         return None
+
+    def _run(
+        self, function: Callable[[J], T], place: dict[str, Any], jobs: Sequence[J], killers: list[J]
+    ) -> Iterator[T]:
+        # Dask computes a dead worker's results anew, unless their futures have been let go.
+        waiting = dict(
+            zip(self._client.map(function, jobs, pure=False, **place), jobs, strict=True)
+        )
+        for future in as_completed(waiting, loop=self._client.loop):
+            job = waiting.pop(future)
+            try:
+                yield future.result()
+            except KilledWorker:
+                killers.append(job)
 
     def _map(self, function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
         with _worker_faults():
             return self._client.gather(self._client.map(function, *map(list, columns), pure=False))
 
-    def _with_gpu(self) -> list[str]:
+    def _gpu_placement(self) -> dict[str, Any]:
+        """Look first, since a job that asks for a resource that no worker has waits for ever."""
+        workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
+        if any(worker["resources"].get(GPU) for worker in workers):
+            return {"resources": {GPU: 1}}
         devices = _on_each_worker(self._client, find_device)
         with _worker_faults():
-            return [address for address, device in devices.items() if device.result() == "cuda"]
+            places = [address for address, device in devices.items() if device.result() == "cuda"]
+        return {"workers": places, "allow_other_workers": True} if places else {}
 
 
 @contextmanager

@@ -15,9 +15,17 @@ class Workers(Protocol):
     fan_out: Callable[..., Iterable[Any]]  # like the built-in map, for passes over a pool
 
     def completed(
-        self, function: Callable[[J], T], jobs: Sequence[J], *, wants_gpu: bool = False
+        self,
+        function: Callable[[J], T],
+        jobs: Sequence[J],
+        *,
+        wants_gpu: bool = False,
+        crashed: Callable[[J], T] | None = None,
     ) -> Iterator[T]:
-        """Run each job, and yield the results as they come."""
+        """Run each job, and yield the results as they come.
+
+        For a job that keeps killing its worker, yield what `crashed` makes of it, or else fail.
+        """
 
     def threads_each(self, jobs: int) -> int | None:
         """Return the cores that each of so many jobs may use. None leaves it to the worker."""
@@ -31,7 +39,12 @@ class Threads:
         self.fan_out: Callable[..., Iterable[Any]] = map  # BLAS has threads of its own
 
     def completed(
-        self, function: Callable[[J], T], jobs: Sequence[J], *, wants_gpu: bool = False
+        self,
+        function: Callable[[J], T],
+        jobs: Sequence[J],
+        *,
+        wants_gpu: bool = False,
+        crashed: Callable[[J], T] | None = None,
     ) -> Iterator[T]:
         # Unlike an executor's, this pool's threads do not hold up the exit after Ctrl-C.
         with ThreadPool(max(1, min(self.count, len(jobs)))) as pool:
