@@ -7,12 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO, StringIO, TextIOWrapper
 from itertools import chain
+from math import inf
 from typing import Generic, TypeVar
 
 import charset_normalizer
 
 from framesift.errors import BadValueError
 
+ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # the first that fits
 SEPARATORS = ",;\t|"
 END = "\uffff"  # no character, so no file has it
 HEADER_WITHIN = 50  # lines
@@ -54,10 +56,14 @@ def read_delimited(
 
 
 def encoding_of(data: bytes, name: str) -> str:
-    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise BadValueError(f"{name} is not a text file in a known encoding: save it as UTF-8")
-    return "utf_8_sig" if text.encoding == "utf_8" else text.encoding
+    # Not the library's best guess, which takes a short UTF-8 text with a € in it for cp1252.
+    fits = charset_normalizer.from_bytes(
+        data, threshold=inf, cp_isolation=list(ENCODINGS), preemptive_behaviour=False
+    )
+    for encoding, codec in ENCODINGS.items():
+        if any(encoding in fit.could_be_from_charset for fit in fits):
+            return codec
+    raise BadValueError(f"{name} is not a text file in a known encoding: save it as UTF-8")
 
 
 def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
