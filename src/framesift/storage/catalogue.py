@@ -12,6 +12,7 @@ from framesift.storage.records import (
     Labels,
     Location,
     Model,
+    Part,
     Piece,
     Record,
     Release,
@@ -93,6 +94,11 @@ class Catalogue:
 
     def camera_of(self, source: str) -> str:
         return self.sources[source].camera or posixpath.dirname(self.name_of(source))
+
+    def is_current(self, part: Part) -> bool:
+        """Whether its rows were made with the settings that their source has now."""
+        piece, source = part.piece, self.sources[part.source]
+        return piece.crop == source.crop and piece.source_fps == source.source_fps
 
     def standing(self) -> list[Selection]:
         return [round_ for round_ in self.selections if round_.id not in self.released]

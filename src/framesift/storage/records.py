@@ -19,6 +19,10 @@ class Embedder(_Record, frozen=True):
     weights: str  # a digest
     preprocessing: str
     dim: int
+    # Ready-made features are stored as (x − centre) / scale.
+    columns: tuple[str, ...] = ()
+    centre: tuple[float, ...] = ()
+    scale: tuple[float, ...] = ()
 
 
 Crop = tuple[float, float, float, float]  # left, top, width, height, as shares of the upright frame
@@ -42,6 +46,7 @@ class Source(_Record, frozen=True):
     kind: Literal["video", "image", "features", "stream"] = "video"
     camera: str | None = None  # None: the folder that it is in
     crop: Crop | None = None  # only the features of this crop count
+    source_fps: str | None = None  # a fraction, in place of a raw stream's rate; likewise
 
 
 class Location(_Record, frozen=True):
@@ -61,6 +66,7 @@ class Piece(Struct, frozen=True, omit_defaults=True, gc=False):
     start: int  # in multiples of 1 / rate
     stop: int | None  # None: to the end
     crop: Crop | None = None
+    source_fps: str | None = None
 
 
 class Part(Struct, frozen=True, gc=False):
@@ -131,6 +137,7 @@ class Selection(_Record, frozen=True):
     reasons: tuple[str, ...]
     packet: int | None = None  # if set, each sample starts a packet, which ends at a multiple of it
     held: tuple[Stretch, ...] = ()  # if any, the samples are a test set, and these leave the pool
+    occasions: tuple[str, ...] = ()  # what a scheduled round was made for; no two rounds share one
 
 
 class Release(_Record, frozen=True):

@@ -58,7 +58,7 @@ class SampleTable:
         numbers = np.array([self._numbers[part.source] for part in parts], np.int64)
         sources = np.repeat(numbers, [part.rows for part in parts])
         # Ingests that race at different rates can both store a frame. The first commit wins.
-        is_current = [part.piece.crop == catalogue.sources[part.source].crop for part in parts]
+        is_current = [catalogue.is_current(part) for part in parts]
         rows = np.flatnonzero(np.repeat(is_current, [part.rows for part in parts]))
         rows = rows[np.unique((sources << 40 | times // MILLISECOND)[rows], return_index=True)[1]]
         self._stored_rows = rows
