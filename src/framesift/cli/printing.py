@@ -30,7 +30,7 @@ def failures(failed: Sequence[Failure]) -> int:
 
 
 def unmatched(rows: Sequence[Unmatched], kind: str) -> None:
-    lines = [f"Line {row.row} of the {kind} file was left out: {row.reason}" for row in rows]
+    lines = [f"Row {row.row} of the {kind} file was left out: {row.reason}" for row in rows]
     for line in abridged(lines):
         remark(line)
 
