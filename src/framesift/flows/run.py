@@ -56,7 +56,7 @@ def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
         if selected.selection is None:
             cause = "fits the budget" if selected.pool else "of these sources is left to pick"
             raise BadValueError(f"no frame {cause}")
-        streamed = stage(replay_stream)(store, request, len(selected.samples), only)
+        streamed = stage(replay_stream)(store, len(selected.samples), request.seed, only, workers)
         stage(train)(store, request.seed, workers)
         evaluation = stage(evaluate)(store, request, len(selected.samples), only, workers)
         findings = Findings(selected.selection, streamed, evaluation, ingested.failed, job.note)

@@ -25,6 +25,7 @@ STRATEGIES: dict[str, Strategy] = {
     "stream": stream,
     "random": random,
 }
+IGNORING_THE_MODEL = frozenset({"rate-gain", "dpp", "k-center", "stream", "random"})
 
 
 def find_strategy(name: str) -> Strategy:

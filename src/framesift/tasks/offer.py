@@ -34,8 +34,10 @@ def make_offer(
     if length := request.packet_length:
         starts[1:] = (np.diff(table.sources) != 0) | (np.diff(table.times // length) != 0)
     firsts, items = np.flatnonzero(starts), starts.cumsum() - 1
-    chosen = items[table.taken()]
-    eligible = narrowed(table, request, only)[firsts]
+    taken, held = table.taken(), table.held_out()
+    chosen = items[taken[~held[taken]]]  # a test set teaches the model nothing
+    eligible = narrowed(table, only, request.patterns, request.since)[firsts]
+    eligible[items[held]] = False
     eligible[chosen] = False
 
     sources = table.sources[firsts]
@@ -53,17 +55,22 @@ def make_offer(
     return Offer(firsts, items, chosen, limits)
 
 
-def narrowed(table: SampleTable, request: Request, only: Collection[str] | None) -> np.ndarray:
-    """Return whether each sample is within the request's sources and times."""
-    wanted = table.mask_of(only)
-    if request.patterns:
+def narrowed(
+    table: SampleTable,
+    only: Collection[str] | None,
+    patterns: Collection[str] = (),
+    since: str | None = None,
+) -> np.ndarray:
+    """Return whether each sample is of these sources and times, and not set aside for testing."""
+    wanted = table.mask_of(only) & ~table.held_out()
+    if patterns:
         names = zip(table.source_ids, table.source_names, strict=True)
-        fitting = {source for source, name in names if _fits(name, request.patterns)}
+        fitting = {source for source, name in names if _fits(name, patterns)}
         if not fitting:
-            raise BadValueError(f"no source fits --source {' or '.join(request.patterns)}")
+            raise BadValueError(f"no source fits --source {' or '.join(patterns)}")
         wanted &= table.mask_of(fitting)
-    if request.since:
-        wanted &= table.moments() >= parse_moment(request.since, "--since").timestamp()
+    if since:
+        wanted &= table.moments() >= parse_moment(since, "--since").timestamp()
     return wanted
 
 

@@ -13,7 +13,19 @@ BYTES = {"b": 1} | {
     for power, prefix in enumerate("kmgt", 1)
     for suffix, base in (("b", 1000), ("ib", 1024))
 }
-SECONDS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+SECONDS = {
+    name: seconds
+    for names, seconds in [
+        ("s sec secs second seconds", 1),
+        ("m min mins minute minutes", 60),
+        ("h hr hrs hour hours", 3600),
+        ("d day days", 86_400),
+        ("w week weeks", 604_800),
+    ]
+    for name in names.split()
+}
+RATE = re.compile(r"\s*(\d{1,15})\s*(?:(?:/|per)\s*(\d{1,9}(?:\.\d+)?)?\s*([a-z]+))?\s*")
+LARGEST_RATE = 100_000  # picks in one period: a restart reads them all
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,29 @@ class Budget:
     def picks(self, pool: int) -> int:
         """Return the most picks that it allows from a pool of this size."""
         return self.count or (max(1, int(self.share * pool)) if self.share else pool)
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A stream's budget: a count in all, or in any `per` seconds."""
+
+    count: int
+    per: float | None = None
+
+
+def parse_rate(text: str) -> Rate:
+    match = RATE.fullmatch(text.lower())
+    count, periods, unit = match.groups() if match else ("0", None, None)
+    per = float(periods or 1) * SECONDS.get(unit, 0) if unit else None
+    if not int(count) or per == 0:
+        raise BadValueError(
+            f"--budget {text!r} is not a number of frames (50) or a rate (60/hour, 10/5min)"
+        )
+    if per and int(count) > LARGEST_RATE:
+        raise BadValueError(
+            f"a rate has at most {LARGEST_RATE:,} frames a period: use a shorter one"
+        )
+    return Rate(int(count), per)
 
 
 def parse_budget(text: str) -> Budget:

@@ -81,7 +81,7 @@ def write_report(
     def times(rows: np.ndarray, number: int) -> list[float]:
         return (table.times[rows[table.sources[rows] == number]] / MICROSECONDS).tolist()
 
-    pool = np.flatnonzero(narrowed(table, request, only))
+    pool = np.flatnonzero(narrowed(table, only, request.patterns, request.since))
     timelines = [
         Timeline(
             table.source_names[number],

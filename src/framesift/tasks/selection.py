@@ -1,6 +1,6 @@
 """One round of selection over a store."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -10,8 +10,9 @@ import numpy as np
 from framesift.selectors.api import select, select_packets
 from framesift.selectors.limits import Limits
 from framesift.selectors.pool import FanOut
+from framesift.selectors.strategies import IGNORING_THE_MODEL
 from framesift.storage.catalogue import Catalogue
-from framesift.storage.records import Record, Selection
+from framesift.storage.records import Record, Selection, Stretch
 from framesift.storage.store import Store, open_store
 from framesift.storage.table import SampleTable
 from framesift.tasks.label_matching import Unmatched
@@ -35,36 +36,68 @@ class Selected:
     unmatched: list[Unmatched]  # rows of the priority file
 
 
+@dataclass(frozen=True)
+class Choice:
+    picks: list[Pick]
+    mode: str
+    pool: int
+    unmatched: Sequence[Unmatched] = ()
+    held: tuple[Stretch, ...] = ()
+
+
 def select_samples(
     store: str,
     request: Request,
     workers: Workers | None = None,
     only: Collection[str] | None = None,
     dry_run: bool = False,
+    occasions: tuple[str, ...] = (),
 ) -> Selected:
-    """Pick from the whole store, or `only` from some source ids, and record the round."""
+    """Pick from the whole store, or `only` from some source ids, and record the round.
+
+    Nothing is picked if an earlier round was for one of the same `occasions`.
+    """
     opened = open_store(store)
     choose = partial(_choose, opened, request, workers or Threads(), only, dry_run)
-    if dry_run:
-        return choose(opened.journal.latest())
-    attempts: dict[tuple[int, ...], Selected] = {}
+    return record_round(
+        opened, choose, request.strategy, request.seed, request.packet_length, occasions, dry_run
+    )
+
+
+def record_round(
+    store: Store,
+    choose: Callable[[SampleTable], Choice],
+    strategy: str,
+    seed: int,
+    packet: int | None = None,
+    occasions: tuple[str, ...] = (),
+    dry_run: bool = False,
+) -> Selected:
+    """Commit a choice that was made in view of all earlier rounds."""
+    attempts: dict[tuple[int, ...], Choice] = {}
 
     def decide(catalogue: Catalogue) -> list[Record]:
         # Pick again only if the race was lost to a round or a label, not to a busy ingest.
-        state = len(catalogue.selections), len(catalogue.labels)
+        state = len(catalogue.selections), len(catalogue.labels), len(catalogue.boxes)
+        if any(set(occasions) & set(round_.occasions) for round_ in catalogue.selections):
+            attempts[state] = Choice([], "", 0)
         if state not in attempts:
-            attempts[state] = choose(catalogue)
-        result = attempts[state]
-        if result.selection is None:
+            attempts[state] = choose(SampleTable(store.folder, catalogue))
+        choice = attempts[state] = attempts.pop(state)  # the latest comes last
+        if dry_run or not choice.picks:
             return []
-        ids, scores, reasons = zip(
-            *((p.id, p.score, p.reason) for p in result.samples), strict=True
-        )
-        head = result.selection, datetime.now(UTC), request.strategy, result.mode, request.seed
-        return [Selection(*head, ids, scores, reasons, request.packet_length)]
+        ids, scores, reasons = zip(*((p.id, p.score, p.reason) for p in choice.picks), strict=True)
+        head = next_round(catalogue), datetime.now(UTC), strategy, choice.mode, seed
+        return [Selection(*head, ids, scores, reasons, packet, choice.held, occasions)]
 
-    opened.journal.commit(decide)
-    return attempts[max(attempts)]
+    names = [record.id for record in store.journal.commit(decide) if isinstance(record, Selection)]
+    *_, last = attempts.values()
+    name = names[0] if names else None
+    return Selected(name, strategy, last.mode, last.pool, last.picks, list(last.unmatched))
+
+
+def next_round(catalogue: Catalogue) -> str:
+    return f"round-{len(catalogue.selections) + 1}"
 
 
 def _choose(
@@ -73,11 +106,10 @@ def _choose(
     workers: Workers,
     only: Collection[str] | None,
     dry_run: bool,
-    catalogue: Catalogue,
-) -> Selected:
+    table: SampleTable,
+) -> Choice:
     announce("Scoring and selecting")
-    table, budget = SampleTable(store.folder, catalogue), parse_budget(request.budget)
-    name = f"round-{len(catalogue.selections) + 1}"
+    catalogue, budget = table.catalogue, parse_budget(request.budget)
     priority, unmatched = (
         priorities(request.priority, catalogue, table) if request.priority else (None, [])
     )
@@ -86,14 +118,15 @@ def _choose(
     earlier = [
         round_.mode for round_ in catalogue.standing() if round_.strategy == request.strategy
     ]
+    is_blind = request.strategy in IGNORING_THE_MODEL and not request.packet
     run = partial(
         partial(select_packets, packets=offer.items) if request.packet else select,
         table.features,
         budget=budget.picks(pool),
         strategy=request.strategy,
         chosen=offer.chosen,
-        labels=table.labels,
-        probabilities=_probabilities(table, workers.fan_out),
+        labels=np.where(table.held_out(), -1, table.labels),
+        probabilities=None if is_blind else _probabilities(table, workers.fan_out),
         mode=earlier[-1] if earlier else None,
         seed=request.seed,
         fan_out=workers.fan_out,
@@ -123,8 +156,7 @@ def _choose(
         )
     else:
         picks = list(pick(offer.limits).values())
-    recorded = name if picks and not dry_run else None
-    return Selected(recorded, request.strategy, modes[-1], pool, picks, unmatched)
+    return Choice(picks, modes[-1], pool, unmatched)
 
 
 def _probabilities(table: SampleTable, fan_out: FanOut) -> np.ndarray | None:

@@ -53,7 +53,7 @@ def evaluate(
 ) -> Evaluation | str:
     """Return the curves of the strategy and of random picks, or the reason why there are none."""
     table, strategy, seed = open_store(store).table(), request.strategy, request.seed
-    rows = _labelled_rows(table, narrowed(table, request, only), seed)
+    rows = _labelled_rows(table, narrowed(table, only, request.patterns, request.since), seed)
     labels, sources = table.labels[rows], table.sources[rows]
     videos, classes = len(np.unique(sources)), np.unique(labels)
     if not len(rows):
