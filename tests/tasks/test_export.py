@@ -1,17 +1,26 @@
 import csv
+import json
+import re
 from pathlib import Path
+from uuid import uuid4
+from xml.etree import ElementTree
 
 import av
 import pytest
 from footage import number_in, write_video
+from holding import hold_out
 
 from framesift import open_store
+from framesift.labelling.delimited import csv_bytes
 from framesift.tasks.export import export
 from framesift.tasks.ingest import ingest
 from framesift.tasks.labels import import_labels
 from framesift.tasks.picks import release
 from framesift.tasks.request import Request
 from framesift.tasks.selection import select_samples
+from framesift.tasks.training import train
+from framesift.tasks.training_set import export_labelled
+from framesift.tasks.workers import Threads
 
 
 @pytest.fixture
@@ -84,3 +93,82 @@ def test_packets_are_exported_as_clips_of_their_own_frames_and_labelled_whole(
     labelled = [sample.time for sample in open_store(store).samples() if sample.label]
     assert labelled == [time for time in range(14) if picks[0].time <= time < picks[0].end]
     assert release(store, "round-1").kept == 1
+
+
+ODD = '=<b>"wet"\n& dark'
+
+
+@pytest.fixture
+def trained(filled, tmp_path):
+    (tmp_path / "labels.csv").write_bytes(
+        csv_bytes([["video", "label"], ["clip-0", ODD], ["clip-1", "dry"]])
+    )
+    import_labels(str(tmp_path / "labels.csv"), filled)
+    train(filled, 0, Threads())
+    select_samples(filled, Request("48", "random"))
+    return filled
+
+
+def test_with_no_classes_yet_each_tool_lets_people_type_one(picks, store, tmp_path):
+    tasks, config = export(store, str(tmp_path / "a b"), format="label-studio").documents
+    assert [tag.tag for tag in ElementTree.parse(config).getroot()] == ["Image", "TextArea"]
+    first = json.loads(Path(tasks).read_text())[0]
+    assert first.keys() == {"data"}
+    assert first["data"]["image"] == f"/data/local-files/?d=a%20b/{picks[0].id}.jpg"
+    result = export(store, str(tmp_path / "a b"), format="cvat", classes=["Wet", ""])
+    images, labels = result.documents
+    assert [one["name"] for one in json.loads(Path(labels).read_text())] == ["wet", "new class"]
+    sizes = {
+        (image.get("name"), image.get("width"), image.get("height"), len(image))
+        for image in ElementTree.parse(images).iter("image")
+    }
+    assert sizes == {(f"{pick.id}.jpg", "192", "96", 0) for pick in picks}
+
+
+def test_pre_labels_are_the_models_guesses_and_do_not_come_back_as_labels(trained, tmp_path):
+    known = {sample.id: sample.label for sample in open_store(trained).samples() if sample.label}
+    tasks, config = export(trained, str(tmp_path / "out"), format="label-studio").documents
+    choices = [choice.get("value") for choice in ElementTree.parse(config).iter("Choice")]
+    assert choices == [ODD, "dry"]
+    guessed = {
+        task["data"]["sample_id"]: task["predictions"][0]["result"][0]["value"]["choices"][0]
+        for task in json.loads(Path(tasks).read_text())
+    }
+    assert known.items() < guessed.items()
+    with pytest.raises(ValueError, match="no row with a label"):
+        import_labels(tasks, trained)
+    annotations, _ = export(trained, str(tmp_path / "out"), format="cvat").documents
+    result = import_labels(annotations, trained)
+    assert (result.labelled, len(result.unmatched)) == (0, 48)
+    assert import_labels(annotations, trained, accept_guesses=True).as_guessed == 48
+    assert {sample.id: sample.label for sample in open_store(trained).samples()} == guessed
+
+
+def test_a_test_set_gets_no_pre_labels(trained, tmp_path):
+    hold_out(trained, open_store(trained).samples()[0].id)
+    for format in ("label-studio", "cvat"):
+        result = export(trained, str(tmp_path / format), format=format)
+        assert (result.exported, result.guessed) == (1, 0)
+        assert not re.search("guess|prediction|<tag", Path(result.documents[0]).read_text())
+
+
+def test_an_export_to_s3_points_label_studio_there_and_reads_back(picks, store, s3):
+    to = f"s3://bucket/{uuid4().hex}"
+    result = export(store, to, format="label-studio")
+    tasks = json.loads(s3.cat(result.documents[0]))
+    assert number_in(s3.cat(tasks[3]["data"]["image"])) == 10 * picks[3].time
+    s3.pipe(result.manifest, s3.cat(result.manifest).replace(b".jpg,,", b".jpg,car,"))
+    assert import_labels(to, store).labelled == 16
+    for _ in range(2):
+        assert export_labelled(store, f"{to}/set").exported == len(s3.ls(f"{to}/set/car")) == 16
+
+
+def test_a_clip_that_is_labelled_in_label_studio_labels_its_packet(filled, tmp_path):
+    (pick,) = select_samples(filled, Request("1", packet="2s")).samples
+    tasks = Path(export(filled, str(tmp_path / "out"), format="label-studio").documents[0])
+    (task,) = json.loads(tasks.read_text())
+    task["annotations"] = [{"result": [{"from_name": "new_label", "value": {"text": ["jam"]}}]}]
+    tasks.write_text(json.dumps([task]))
+    import_labels(str(tasks), filled)
+    labelled = [(one.source, one.time) for one in open_store(filled).samples() if one.label]
+    assert labelled == [(pick.source, pick.time), (pick.source, pick.time + 1)]

@@ -1,11 +1,17 @@
+import json
 import shutil
+import tracemalloc
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 import pytest
 from footage import aged, write_video
 
 from framesift import open_store
+from framesift.storage.records import Box
 from framesift.tasks.ingest import ingest
-from framesift.tasks.labels import import_labels
+from framesift.tasks.labels import import_labels, read_rows
+from framesift.tasks.request import Request
+from framesift.tasks.selection import select_samples
 
 
 @pytest.fixture
@@ -63,3 +69,106 @@ def test_a_name_that_fits_two_sources_needs_its_folder(tmp_path, store, tiny, la
     result = label("video,label", "0800.mp4,a", r"south\0800.mp4,b", "second-name.mp4,c")
     assert [(row.row, "fits 2 sources" in row.reason) for row in result.unmatched] == [(2, True)]
     assert [sample.label for sample in open_store(store).samples()] == ["c", "b"]
+
+
+def ids(store):
+    return [sample.id for sample in open_store(store).samples()]
+
+
+def test_a_spreadsheets_file_gives_what_the_clean_one_does(filled, tmp_path):
+    text = (
+        "\ufeffTraffic count\r\n\r\nVideo;Label\r\nclip-0.mp4; Heavy\r\nclip-1.mp4;light\r\n;\r\n"
+    )
+    (tmp_path / "saved.csv").write_bytes(text.encode())
+    assert import_labels(str(tmp_path / "saved.csv"), filled).unmatched == []
+    labels = [sample.label for sample in open_store(filled).samples()]
+    assert labels == ["heavy"] * 6 + ["light"] * 6 + [None] * 36
+
+
+def test_label_studio_is_matched_by_the_id_in_the_data_or_in_an_uploads_name(filled, label):
+    def task(data, *choices, **fields):
+        made = [{"result": [{"value": {"choices": [one]}}], **fields} for one in choices]
+        return {"data": data, "annotations": made}
+
+    def upload(name):
+        return {"image": f"/data/upload/1/0a1b2c3d-{name}"}
+
+    a, b, c, d = ids(filled)[:4]
+    tasks = [
+        task(upload(f"{b}.jpg"), "Bus"),
+        task(upload("renamed.jpg") | {"sample_id": a}, "car"),
+        task(upload(f"{c}.jpg"), "car", was_cancelled=True),
+        task(upload(f"{d}.jpg"), "car", "bus"),
+        task(upload("0123456789abcdef-00000000.jpg"), "car"),
+        task({"video": "/data/upload/1/0a1b2c3d-clip-7.mp4"}, "wet"),
+    ]
+    result = label(json.dumps(tasks))
+    assert first_clip(filled) == ["car", "bus", None, None, None, None]
+    assert (result.labelled, [row.row for row in result.unmatched]) == (8, [4, 4, 5])
+    assert result.unmatched[2].reason == "task 5: no sample has the id 0123456789abcdef-00000000"
+
+
+def test_cvats_zip_is_matched_by_name_and_never_by_position(filled, tmp_path):
+    a, b, c = ids(filled)[:3]
+    names = [(f"job/{c}.jpg", "bus"), (f"{a}.jpg", "car"), ("frame_000001", "van")]
+    images = "".join(
+        f'<image id="{n}" name="{name}"><tag label="{tag}" source="manual"/></image>'
+        for n, (name, tag) in enumerate(names)
+    )
+    with ZipFile(tmp_path / "job.zip", "w", ZIP_DEFLATED) as archive:
+        archive.writestr("annotations.xml", f"<annotations>{images}</annotations>")
+        archive.writestr("__MACOSX/._annotations.xml", b"\0\x81")
+        archive.writestr(f"../../{b}.jpg", b"")
+    result = import_labels(str(tmp_path / "job.zip"), filled)
+    assert first_clip(filled) == ["car", None, "bus", None, None, None]
+    assert [row.row for row in result.unmatched] == [3]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["job.zip", "store"]
+
+
+@pytest.mark.parametrize("given", ["yolo", "yolo/data.yaml", "yolo.zip", "coco.json"])
+def test_frames_with_boxes_leave_the_pool_and_keep_them(filled, tmp_path, given):
+    a, b = ids(filled)[:2]
+    (tmp_path / "yolo/labels").mkdir(parents=True)
+    (tmp_path / "yolo/data.yaml").write_text("names: [bus, Car]")
+    (tmp_path / f"yolo/labels/{a}.txt").write_text("1 0.25 0.4 0.3 0.4\n")
+    (tmp_path / f"yolo/labels/{b}.txt").write_text("")
+    shutil.make_archive(tmp_path / "yolo", "zip", tmp_path, "yolo")
+    size = {"width": 200, "height": 100}
+    coco = {
+        "images": [{"id": n, "file_name": f"{id}.jpg"} | size for n, id in enumerate([b, a])],
+        "annotations": [{"image_id": 1, "category_id": 5, "bbox": [20, 20, 60, 40]}],
+        "categories": [{"id": 5, "name": "Car"}],
+    }
+    (tmp_path / "coco.json").write_text(json.dumps(coco))
+    result = import_labels(str(tmp_path / given), filled)
+    assert (result.labelled, result.boxes, result.unmatched) == (2, 1, [])
+    kept = open_store(filled).journal.latest().boxes
+    assert kept == {a: (Box("car", (0.1, 0.2, 0.3, 0.4)),), b: ()}
+    offered = {pick.id for pick in select_samples(filled, Request("99", "random")).samples}
+    assert offered == set(ids(filled)[2:])
+
+
+def test_without_overwrite_a_file_that_comes_again_undoes_no_correction(filled, label, tmp_path):
+    label("video,label", "clip-0.mp4,dry")
+    (tmp_path / "old.csv").write_text("video,label\nclip-0.mp4,wet\nclip-1.mp4,wet")
+    import_labels(str(tmp_path / "old.csv"), filled, overwrite=False)
+    assert [sample.label for sample in open_store(filled).samples()[:12:6]] == ["dry", "wet"]
+
+
+@pytest.mark.parametrize(
+    ("method", "claimed", "message"),
+    [(ZIP_DEFLATED, 2**31, "256 MiB"), (ZIP_DEFLATED, 9, "damaged"), (ZIP_BZIP2, 9, "compression")],
+)
+def test_a_zip_that_unpacks_to_far_more_is_refused_in_little_memory(
+    tmp_path, method, claimed, message
+):
+    with ZipFile(tmp_path / "job.zip", "w", method) as archive:
+        archive.writestr("annotations.xml", bytes(2**24))
+        archive.filelist[0].file_size = claimed
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=message):
+            read_rows(str(tmp_path / "job.zip"))
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()

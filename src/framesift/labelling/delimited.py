@@ -36,11 +36,15 @@ class Delimited(Generic[Columns]):
 
 
 def read_delimited(
-    data: bytes, name: str, columns_of: Callable[[list[str], str], Columns | None]
+    data: bytes,
+    name: str,
+    columns_of: Callable[[list[str], str], Columns | None],
+    repeats: bool = False,
 ) -> Delimited[Columns] | None:
     """Find the header: the first row of which, given its separator, `columns_of` makes something.
 
-    Rows are decoded as they are asked for.
+    Rows are decoded as they are asked for. `repeats` keeps those that equal the header, for a
+    table that has none.
     """
     encoding = encoding_of(data, name)
     for separator in SEPARATORS:
@@ -48,7 +52,7 @@ def read_delimited(
         for line, cells in rows:
             if (columns := columns_of(cells, separator)) is not None:
                 return Delimited(
-                    encoding, separator, line, cells, columns, _body(rows, cells, name)
+                    encoding, separator, line, cells, columns, _body(rows, cells, name, repeats)
                 )
             if line >= HEADER_WITHIN:
                 break
@@ -96,12 +100,12 @@ def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
     raise BadValueError(f"line {line} of {name} opens a quote that is never closed")
 
 
-def _body(rows: Iterator[Row], header: list[str], name: str) -> Iterator[Row]:
+def _body(rows: Iterator[Row], header: list[str], name: str, repeats: bool) -> Iterator[Row]:
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise BadValueError(
                 f"line {line} of {name} has more cells than the header: "
                 "put quotes around a value that holds the separator"
             )
-        if cells != header:  # files that were joined repeat it
+        if repeats or cells != header:  # files that were joined repeat it
             yield line, cells

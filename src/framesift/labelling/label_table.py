@@ -1,56 +1,50 @@
 """Read a table of labels as people save it."""
 
 import re
-from dataclasses import dataclass
+from typing import Any
 from unicodedata import normalize
 
 from framesift.errors import BadValueError
 from framesift.labelling.delimited import read_delimited
+from framesift.labelling.rows import LabelRow
+from framesift.labelling.rows import class_name as class_name
 
 # For each field, the headings that mean it. Of several in one table, the first here is used.
 HEADINGS = {
     "id": ("sampleid", "sample", "id"),
-    "video": ("source", "video", "clip", "videoname", "videofile", "filename", "file", "path"),
+    "video": (
+        *("source", "video", "clip", "videoname", "videofile", "videopath"),
+        *("image", "imagename", "imagefile", "imagepath", "filename", "filepath", "file", "path"),
+    ),
     "time": ("time", "seconds"),
     "start": ("start", "starttime", "from"),
     "end": ("end", "endtime", "stop", "to"),
 }
-LABELS, SCORES = ("label", "class", "category"), ("priority", "score", "doubt", "uncertainty")
+LABELS = ("label", "class", "category", "choice", "tag")
+SCORES = ("priority", "score", "doubt", "uncertainty")
+BY_FRAME = re.compile(r"((start|end|first|last)[ _]?)?frame([ _]?(number|no|index|id))?", re.I)
 NUMBER = re.compile(r"\+?((?:\d{1,12}(?:[.,]\d*)?|[.,]\d+)(?:e(?:-\d{1,3}|\+?0?\d))?) ?(%?)")
 CLOCK = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?([\d.,][\d.,e+-]*) ?s?")
 
 
-@dataclass(frozen=True)
-class LabelRow:
-    """One row's cells, trimmed. A cell that is empty or absent is ""."""
-
-    line: int
-    label: str
-    id: str = ""
-    video: str = ""
-    time: str = ""
-    start: str = ""
-    end: str = ""
-
-
-def read_label_table(data: bytes, name: str, kind: tuple[str, ...] = LABELS) -> list[LabelRow]:
-    """Return the rows that have a label, or a value of another `kind`."""
+def read_label_table(
+    data: bytes, name: str, kind: tuple[str, ...] = LABELS, field: str | None = None
+) -> list[LabelRow]:
+    """Return the rows that have a label, or a value of another `kind`, or of one named column."""
+    kind = (_heading(field),) if field else kind
     table = read_delimited(data, name, lambda cells, _: _columns(cells, name, kind) or None)
     if table is None:
         raise BadValueError(
-            f"{name} has no header row with a '{kind[0]}' column, and 'video' or 'id'"
+            f"{name} has no header row with a '{field or kind[0]}' column, and 'video' or 'id'"
         )
     rows = []
     for line, cells in table.rows:
-        fields = {field: cells[at] for field, at in table.columns.items() if at < len(cells)}
+        fields: dict[str, Any] = {
+            key: cells[at] for key, at in table.columns.items() if at < len(cells)
+        }
         if label := class_name(fields.pop("label", "")):
             rows.append(LabelRow(line, label, **fields))
     return rows
-
-
-def class_name(text: str) -> str:
-    """Return a label as it is stored, so that "Heavy" and "heavy " are one class."""
-    return normalize("NFKC", text).strip().lower()
 
 
 def number(text: str) -> float:
@@ -72,16 +66,24 @@ def seconds(text: str) -> float:
 
 def _columns(cells: list[str], name: str, kind: tuple[str, ...]) -> dict[str, int]:
     """Return each field's column if these cells are the header, or else nothing."""
-    headings = [
-        re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.lower()).removesuffix("s") for cell in cells
-    ]
+    headings = list(map(_heading, cells))
     columns = {}
     for field, names in (HEADINGS | {"label": kind}).items():
-        if found := [h for h in (n.removesuffix("s") for n in names) if h in headings]:
+        if found := [h for h in map(_heading, names) if h in headings]:
             columns[field] = headings.index(found[0])
     if "label" not in columns or not columns.keys() & {"id", "video"}:
         return {}
     for column in columns.values():
         if headings.count(headings[column]) > 1:
             raise BadValueError(f"{name} has two columns called {cells[column]!r}: remove one")
+    by_frame = [cell for cell in cells if BY_FRAME.fullmatch(cell)]
+    if by_frame and not columns.keys() & {"id", "time", "start", "end"}:
+        raise BadValueError(
+            f"{name} has a column {by_frame[0]!r}, but frames are found by time: give 'time', or "
+            "'start' and 'end', in seconds. To label whole videos, remove that column"
+        )
     return columns
+
+
+def _heading(cell: str) -> str:
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.lower()).removesuffix("s")

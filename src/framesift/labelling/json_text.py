@@ -1,0 +1,20 @@
+"""JSON as the labelling tools write it."""
+
+from typing import Any, TypeVar
+
+import msgspec
+
+from framesift.errors import BadValueError
+
+T = TypeVar("T")
+
+
+def from_json(text: str, name: str, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(text, type=shape, strict=False)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise BadValueError(f"{name} cannot be read ({error}): export it again") from None
+
+
+def json_bytes(value: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"

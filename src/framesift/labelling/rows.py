@@ -1,0 +1,83 @@
+"""What a label file says, whatever its format."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from math import cos, isfinite, radians, sin
+from unicodedata import normalize
+
+from framesift.errors import BadValueError
+
+Area = tuple[float, float, float, float]  # left, top, width, height, as shares of the frame
+Box = tuple[str, Area]
+
+
+@dataclass(frozen=True, slots=True)
+class LabelRow:
+    """A class, or boxes, for what the row names. A cell that is empty or absent is ""."""
+
+    line: int  # in a table. In other formats, the position of the task or image
+    label: str = ""
+    id: str = ""
+    video: str = ""  # the name of a source, or of a file that was exported
+    time: str = ""
+    start: str = ""
+    end: str = ""
+    boxes: tuple[Box, ...] | None = None  # (): looked at, and there is nothing
+    file: str = ""  # within a folder or zip
+    place: str = ""  # the task or image. Only a tool's export has one
+    guess: str = ""  # the pre-label that was shown
+    unchecked: bool = False  # the label is a pre-label, and nothing shows that a person saw it
+    fault: str = ""  # why the row cannot be used
+
+
+def class_name(text: str) -> str:
+    """Return a label as it is stored, so that "Heavy" and "heavy " are one class."""
+    return normalize("NFKC", text).strip().lower()
+
+
+def box_around(name: str, points: Sequence[float], size: Sequence[float] = (1, 1)) -> Box:
+    """Return the upright box around x, y, x, y… in a frame of this size, cut to the frame."""
+    if not (points and len(points) % 2 == 0 and all(map(isfinite, points))):
+        raise ValueError("a shape has no whole pairs of coordinates")
+    if not all(0 < side < float("inf") for side in size):
+        raise ValueError("the image has no width or height")
+    (left, right), (top, bottom) = (
+        [min(max(edge(points[axis::2]) / size[axis], 0), 1) for edge in (min, max)]
+        for axis in (0, 1)
+    )
+    if left == 1 or top == 1:
+        raise ValueError("a shape lies outside the image")
+    area = round(left, 6), round(top, 6), round(right - left, 6), round(bottom - top, 6)
+    return class_name(name), area
+
+
+def corners(
+    edges: Sequence[float], degrees: float = 0, pivot: Sequence[float] | None = None
+) -> list[float]:
+    """Turn left, top, right, bottom clockwise, around the centre unless given another point."""
+    left, top, right, bottom = edges
+    x0, y0 = pivot or ((left + right) / 2, (top + bottom) / 2)
+    c, s = cos(radians(degrees)), sin(radians(degrees))
+    offsets = [(x - x0, y - y0) for x in (left, right) for y in (top, bottom)]
+    return [at for x, y in offsets for at in (x0 + c * x - s * y, y0 + s * x + c * y)]
+
+
+@contextmanager
+def noting_faults(rows: list[LabelRow], row: LabelRow) -> Iterator[None]:
+    """Turn one image's bad or missing value into a row to report, so that the others go on."""
+    try:
+        yield
+    except BadValueError:
+        raise
+    except KeyError as error:
+        rows.append(replace(row, fault=f"it lacks {error}"))
+    except (ValueError, TypeError, AttributeError, IndexError) as error:
+        rows.append(replace(row, fault=f"it cannot be read: {error}"))
+
+
+def without_blanks(rows: list[LabelRow]) -> list[LabelRow]:
+    """An image with no marks has nothing in it if the job was to draw boxes. Else it was missed."""
+    if any(row.boxes for row in rows) and not any(r.label and not r.unchecked for r in rows):
+        return rows
+    return [row for row in rows if row.boxes != ()]
