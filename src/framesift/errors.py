@@ -17,6 +17,17 @@ class StorageError(FramesiftError):
     """A disk or bucket failed, or what it holds is damaged."""
 
 
+class DamageError(StorageError):
+    """A file of a store is lost or unreadable, so trying again will not help."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause, self.remedy = cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause}: {self.remedy}"
+
+
 class ServiceError(FramesiftError):
     """A Prefect server, a Dask cluster or the model hub failed."""
 

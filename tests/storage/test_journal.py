@@ -1,3 +1,4 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -5,7 +6,8 @@ import pytest
 
 from framesift.errors import StorageError
 from framesift.storage.files import Folder
-from framesift.storage.journal import INDEX, INDEX_EVERY, Journal
+from framesift.storage.index import INDEX
+from framesift.storage.journal import INDEX_EVERY, Journal
 from framesift.storage.records import Location
 
 
@@ -54,7 +56,7 @@ def test_the_index_bounds_the_reads_and_can_be_deleted(store, monkeypatch):
     monkeypatch.setattr(Folder, "read", lambda *args: reads.append(args) or read(*args))
     assert len(Journal(Folder(store)).latest().locations) == 100
     assert len(reads) <= INDEX_EVERY + 2
-    Path(store, INDEX).unlink()
+    shutil.rmtree(Path(store, INDEX))
     assert len(Journal(Folder(store)).latest().locations) == 100
 
 
@@ -63,16 +65,3 @@ def test_a_damaged_commit_is_named(store):
     Path(store, "journal/0000000000.json").write_text("{")
     with pytest.raises(StorageError, match=r"0000000000\.json is damaged"):
         Journal(Folder(store)).latest()
-
-
-def test_a_conflict_with_no_winner_yet_is_tried_again(store, monkeypatch):
-    faults, put = [StorageError("ConditionalRequestConflict")], Folder._put
-
-    def put_after_faults(*args):
-        if faults:
-            raise faults.pop()
-        put(*args)
-
-    monkeypatch.setattr(Folder, "_put", put_after_faults)
-    assert Folder(store).create("a", b"ours")
-    assert Folder(store).read("a") == b"ours"

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from framesift.storage.arrays import CHUNK_ROWS, read_array
+from framesift.storage.arrays import THREADS, open_array
 from framesift.storage.files import Folder
 
-READERS = 8  # threads, to hide S3's latency
+GAP_BYTES = 2**20  # rows that lie closer are read in one request, with what is between them
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +38,26 @@ class Features:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         values = np.empty(self.shape, dtype or self.dtype)
-        order = np.lexsort((self.offsets, self.segments))
-        apart = (np.diff(self.segments[order]) > 0) | (np.diff(self.offsets[order]) > CHUNK_ROWS)
-        # Cutting long runs too keeps a sparse pick from reading a whole segment at once.
-        apart |= np.diff(self.offsets[order] // (8 * CHUNK_ROWS)) > 0
+        order = np.argsort(self.segments.astype(np.int64) << 32 | self.offsets, kind="stable")
+        gap = GAP_BYTES // (self.dtype.itemsize * max(self.dim, 1))
+        apart = (np.diff(self.segments[order]) > 0) | (np.diff(self.offsets[order]) > gap)
 
         def read_run(run: np.ndarray) -> None:
             offsets, name = self.offsets[run], self.names[self.segments[run[0]]]
-            span = slice(int(offsets[0]), int(offsets[-1]) + 1)
-            values[run] = read_array(self.folder, f"{name}/features", span)[offsets - span.start]
+            start, done = int(offsets[0]), 0
+            array = open_array(self.folder, f"{name}/features")
+            for piece in array.pieces(start, int(offsets[-1]) + 1):
+                upto = int(offsets.searchsorted(start + len(piece)))
+                values[_sliced(run[done:upto])] = piece[_sliced(offsets[done:upto] - start)]
+                start, done = start + len(piece), upto
 
         if len(order):
-            with ThreadPoolExecutor(READERS) as threads:
+            with ThreadPoolExecutor(THREADS) as threads:
                 list(threads.map(read_run, np.split(order, np.flatnonzero(apart) + 1)))
         return values
+
+
+def _sliced(rows: np.ndarray) -> slice | np.ndarray:
+    """Consecutive rows copy faster as a slice."""
+    is_run = len(rows) and (np.diff(rows) == 1).all()
+    return slice(rows[0], rows[-1] + 1) if is_run else rows

@@ -1,19 +1,26 @@
 """Whole-file reads and writes under one folder or S3 prefix. Nothing is ever seen half-written."""
 
+import errno
 import os
-import time
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-import fsspec
-
 from framesift.errors import BadValueError, FramesiftError, StorageError, reason_of
 
 S3 = "s3://"
-CONFLICT_PAUSES = (0.1, 0.5)  # seconds: S3 answers 409 while a rival's write is still under way
+DRAFT = ".draft"  # ends the name of a file on a disk until it is whole
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str  # within the folder
+    size: int
+    modified: float  # seconds since 1970
 
 
 def plain_url(url: str | os.PathLike[str]) -> str:
@@ -33,7 +40,11 @@ def plain_url(url: str | os.PathLike[str]) -> str:
 
 def filesystem(url: str) -> Any:
     if url.startswith(S3):
-        return fsspec.filesystem("s3", use_listings_cache=False)  # other processes write too
+        from framesift.storage.s3 import connect
+
+        return connect()
+    import fsspec
+
     return fsspec.filesystem("file")
 
 
@@ -45,7 +56,9 @@ def reaching(url: str) -> Iterator[None]:
     except FramesiftError:
         raise
     except Exception as error:
-        raise StorageError(f"{url}: {reason_of(error)}") from error
+        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        reason = "the disk is full: free some space, and run again" if is_full else reason_of(error)
+        raise StorageError(f"{url}: {reason}") from error
 
 
 class Folder:
@@ -62,51 +75,88 @@ class Folder:
             return filesystem(self.url).size(self.url_of(name))
         return None
 
-    def read(self, name: str) -> bytes | None:
-        """Return the file's bytes, or None if there is no such file."""
-        with reaching(self.url_of(name)), suppress(FileNotFoundError):
-            return filesystem(self.url).cat_file(self.url_of(name))
+    def read(self, name: str, start: int | None = None, stop: int | None = None) -> bytes | None:
+        """Return the file's bytes or a range of them, or None if there is no such file."""
+        url = self.url_of(name)
+        with reaching(url), suppress(FileNotFoundError):
+            if not self.is_local:
+                return filesystem(url).cat_file(url, start=start, end=stop)
+            with open(url, "rb") as file:  # noqa: PTH123 (a Path costs more than a small read)
+                file.seek(start or 0)
+                return file.read(None if stop is None else stop - (start or 0))
         return None
+
+    def entries(self, parent: str) -> list[Entry]:
+        """Return the files below a folder, at any depth."""
+        url = self.url_of(parent)
+        with reaching(url):
+            if self.is_local:
+                return list(self._walk(parent))
+            return [
+                Entry(f"{parent}/{found['Key']}", found["Size"], found["LastModified"].timestamp())
+                for found in filesystem(url).objects(url)
+            ]
 
     def write(self, name: str, data: bytes) -> None:
         """Write or replace a file."""
-        self._put(name, data, "overwrite")
+        with reaching(self.url_of(name)):
+            self._put(name, data, "overwrite")
 
     def create(self, name: str, data: bytes) -> bool:
         """Write a file unless another holds its name. Return whether it now holds `data`."""
-        pauses = list(CONFLICT_PAUSES)
-        while True:
-            try:
-                self._put(name, data, "create")
-            except StorageError:
-                # Each S3 server words a lost race its own way, and a retried request can lose
-                # to its own first try. What is there tells them all apart.
-                if (winner := self.read(name)) is not None:
-                    return winner == data
-                if not pauses:
-                    raise
-                time.sleep(pauses.pop(0))
-            else:
-                return True
+        # A request that was sent again can lose to its own first try.
+        return self.claim(name, data) or self.read(name) == data
+
+    def claim(self, name: str, data: bytes) -> bool:
+        """Write a file unless one holds its name. Return False if the write was refused."""
+        with reaching(self.url_of(name)), suppress(FileExistsError):
+            self._put(name, data, "create")
+            return True
+        return False
 
     def remove(self, name: str) -> None:
-        with reaching(self.url_of(name)):
-            filesystem(self.url).rm(self.url_of(name), recursive=True)
+        """Delete a file or a folder, if it is there."""
+        below = [] if self.is_local else [entry.name for entry in self.entries(name)]
+        self.remove_all([name, *below])
+
+    def remove_all(self, names: Iterable[str]) -> None:
+        """Delete files and, on a disk, folders."""
+        urls = list(map(self.url_of, names))
+        with reaching(self.url):
+            if not self.is_local:
+                filesystem(self.url).delete_all(urls)
+                return
+            for path in map(Path, urls):
+                while os.path.lexists(path):
+                    with suppress(FileNotFoundError):  # another may be deleting it too
+                        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def _walk(self, parent: str) -> Iterator[Entry]:
+        with suppress(FileNotFoundError), os.scandir(self.url_of(parent)) as children:
+            for child in children:
+                name = f"{parent}/{child.name}"
+                if child.is_dir():
+                    yield from self._walk(name)
+                    continue
+                with suppress(FileNotFoundError):
+                    yield Entry(name, child.stat().st_size, child.stat().st_mtime)
 
     def _put(self, name: str, data: bytes, mode: str) -> None:
         url = self.url_of(name)
-        with reaching(url):
-            if not self.is_local:
-                filesystem(url).pipe_file(url, data, mode=mode)
-                return
-            target = Path(url)
+        if not self.is_local:
+            filesystem(url).put_whole(url, data, mode)
+            return
+        target = Path(url)
+        try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            draft = target.with_name(f".{uuid4().hex}.tmp")
-            try:
-                with filesystem(url).open(str(draft), "wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                (os.link if mode == "create" else os.replace)(draft, target)
-            finally:
-                draft.unlink(missing_ok=True)
+        except FileExistsError:  # which must not pass for a lost race
+            raise NotADirectoryError(f"{target.parent} is not a folder") from None
+        draft = target.with_name(f".{target.name[:40]}.{uuid4().hex}{DRAFT}")
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            (os.link if mode == "create" else os.replace)(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -6,6 +6,11 @@ from typing import Literal
 from msgspec import Struct
 
 MICROSECONDS = 1_000_000  # every time within a source is a whole number of these
+SOURCE_ID_LENGTH = 16
+
+
+def source_id_of(sample_id: str) -> str:
+    return sample_id[:SOURCE_ID_LENGTH]
 
 
 class _Record(Struct, frozen=True, tag=str.lower, omit_defaults=True, gc=False):
@@ -47,6 +52,24 @@ class Source(_Record, frozen=True):
     camera: str | None = None  # None: the folder that it is in
     crop: Crop | None = None  # only the features of this crop count
     source_fps: str | None = None  # a fraction, in place of a raw stream's rate; likewise
+    size: tuple[int, int] | None = None  # the width and height of the upright frame
+    own_fps: str | None = None  # the rate that a raw stream states; None if frames have timestamps
+
+
+class Rule(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Settings for the sources whose paths fit a pattern, and for the camera that it names."""
+
+    pattern: str | None = None
+    camera: str | None = None
+    time_from_name: str | None = None
+    crop: str | None = None  # as the user wrote it
+    source_fps: float | None = None
+
+
+class Cameras(_Record, frozen=True):
+    """What users have said of their cameras, oldest first. It replaces the last such record."""
+
+    rules: tuple[Rule, ...]
 
 
 class Location(_Record, frozen=True):
@@ -83,7 +106,10 @@ class Segment(_Record, frozen=True):
 
 
 class Retired(_Record, frozen=True):
-    """These segments no longer count. What is kept of them is in others of the same commit."""
+    """These groups no longer count, and no later commit may name them.
+
+    What is kept of them is in others of the same commit.
+    """
 
     created: datetime
     segments: tuple[str, ...]
@@ -159,4 +185,23 @@ class Model(_Record, frozen=True):
     network: str | None = None  # the file of a fine-tuned network
 
 
-Record = Embedder | Source | Location | Segment | Retired | Labels | Selection | Release | Model
+class Forgotten(_Record, frozen=True):
+    """A tombstone: these sources are gone for good, with their labels and picks."""
+
+    created: datetime
+    sources: tuple[str, ...]
+
+
+Record = (
+    Embedder
+    | Source
+    | Location
+    | Segment
+    | Retired
+    | Labels
+    | Selection
+    | Release
+    | Model
+    | Forgotten
+    | Cameras
+)

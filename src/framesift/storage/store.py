@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from framesift.errors import BadValueError, StorageError
+from framesift.storage.commits import RESTORE, read_json
 from framesift.storage.files import Folder
 from framesift.storage.journal import Journal
 from framesift.storage.table import Sample, SampleTable
@@ -51,20 +52,29 @@ class Store:
 
 def open_store(url: str | os.PathLike[str], *, create: bool = False) -> Store:
     """Open the store in a folder or at an s3:// URL."""
+    return Store(store_folder(url, create=create))
+
+
+def store_folder(url: str | os.PathLike[str], *, create: bool = False) -> Folder:
+    """Return the folder of a store whose format this framesift reads."""
     folder = Folder(url)
-    header = folder.read(HEADER)
-    if header is None:
+    if (header := read_json(folder, HEADER, _Header, RESTORE)) is None:
         if not create:
             raise BadValueError(f"there is no store at {folder.url}: ingest some video first")
-        folder.create(HEADER, msgspec.json.encode(_Header(FORMAT)))
-        return open_store(url)
-    try:
-        version = msgspec.json.decode(header, type=_Header).format
-    except msgspec.DecodeError as error:
-        raise StorageError(f"{folder.url_of(HEADER)} is damaged ({error}): restore it") from error
-    if version != FORMAT:
+        _found(folder)
+    elif header.format != FORMAT:
         raise BadValueError(
-            f"the store at {folder.url} has format {version}, and this framesift reads format "
-            f"{FORMAT}: upgrade framesift"
+            f"the store at {folder.url} has format {header.format}, and this framesift reads "
+            f"format {FORMAT}: upgrade framesift"
         )
-    return Store(folder)
+    return folder
+
+
+def _found(folder: Folder) -> None:
+    header = msgspec.json.encode(_Header(FORMAT))
+    if folder.claim(HEADER, header) and folder.claim(HEADER, header):
+        folder.remove(HEADER)
+        raise StorageError(
+            f"the server of {folder.url} ignores conditional writes (If-None-Match), without "
+            "which writers would overwrite one another: upgrade it, or use a folder"
+        )

@@ -12,13 +12,15 @@ from functools import cached_property
 
 import numpy as np
 
-from framesift.storage.arrays import read_array
+from framesift.storage.arrays import METADATA, THREADS, read_array
 from framesift.storage.catalogue import Catalogue
-from framesift.storage.features import READERS, Features
+from framesift.storage.features import Features
 from framesift.storage.files import Folder
 from framesift.storage.records import MICROSECONDS, Label
+from framesift.storage.records import SOURCE_ID_LENGTH as SOURCE_ID_LENGTH
+from framesift.storage.records import source_id_of as source_id_of
+from framesift.storage.segments import ARRAYS
 
-SOURCE_ID_LENGTH = 16
 SAMPLE_ID = re.compile(rf"([0-9a-f]{{{SOURCE_ID_LENGTH}}})-(\d{{8,12}})")
 MILLISECOND = 1000
 
@@ -31,45 +33,41 @@ class Sample:
     label: str | None
 
 
-def source_id_of(sample_id: str) -> str:
-    return sample_id[:SOURCE_ID_LENGTH]
-
-
 class SampleTable:
     def __init__(
         self, folder: Folder, catalogue: Catalogue, only: Collection[str] | None = None
     ) -> None:
         """Read the times of all samples, or `only` of those from some source ids."""
         self.catalogue = catalogue
-        segments = [
-            segment
-            for segment in catalogue.segments
-            if only is None or any(part.source in only for part in segment.parts)
-        ]
+        wanted = catalogue.sources if only is None else catalogue.sources.keys() & only
+        segments = [s for s in catalogue.segments if any(p.source in wanted for p in s.parts)]
         parts = [part for segment in segments for part in segment.parts]
-        names = {part.source: catalogue.name_of(part.source) for part in parts}
-        self.source_ids = sorted(names, key=lambda source: (names[source], source))
-        self.source_names = [names[source] for source in self.source_ids]
+        held = dict.fromkeys(part.source for part in parts if part.source in wanted)
+        named = sorted((catalogue.name_of(source), source) for source in held)
+        self.source_ids = [source for _, source in named]
+        self.source_names = [name for name, _ in named]
         self._numbers = {source: number for number, source in enumerate(self.source_ids)}
 
-        self._folder, self._segments = folder, [segment.name for segment in segments]
-        sizes = np.array([sum(part.rows for part in s.parts) for s in segments], np.int64)
+        self._folder, self._rows = folder, {s.name: catalogue.rows[s.name] for s in segments}
+        sizes = np.array(list(self._rows.values()), np.int64)
         times = self._stored("time")
-        numbers = np.array([self._numbers[part.source] for part in parts], np.int64)
-        sources = np.repeat(numbers, [part.rows for part in parts])
-        # Ingests that race at different rates can both store a frame. The first commit wins.
-        is_current = [catalogue.is_current(part) for part in parts]
-        rows = np.flatnonzero(np.repeat(is_current, [part.rows for part in parts]))
+        numbers = [
+            self._numbers[p.source] if p.source in held and catalogue.is_current(p) else -1
+            for p in parts
+        ]
+        sources = np.repeat(np.array(numbers, np.int64), [part.rows for part in parts])
+        # Ingests that race at different rates can both store a frame. Either copy will do.
+        rows = np.flatnonzero(sources >= 0)
         rows = rows[np.unique((sources << 40 | times // MILLISECOND)[rows], return_index=True)[1]]
         self._stored_rows = rows
         self.sources: np.ndarray = sources[rows].astype(np.int32)
         self.times: np.ndarray = times[rows]
-        self._bounds = np.searchsorted(self.sources, np.arange(len(names) + 1))
+        self._bounds = np.searchsorted(self.sources, np.arange(len(named) + 1))
         homes = np.repeat(np.arange(len(segments), dtype=np.int32), sizes)[rows]
         self.features = Features(
             folder,
             catalogue.embedder.dim if catalogue.embedder else 0,
-            np.array(self._segments, object),
+            np.array(list(self._rows), object),
             homes,
             (rows - (sizes.cumsum() - sizes)[homes]).astype(np.int32),
         )
@@ -77,14 +75,19 @@ class SampleTable:
     def __len__(self) -> int:
         return len(self.times)
 
-    def _stored(self, name: str) -> np.ndarray:
-        with ThreadPoolExecutor(READERS) as threads:
-            parts = threads.map(lambda at: read_array(self._folder, f"{at}/{name}"), self._segments)
-            return np.concatenate([np.empty(0, np.int64), *parts])
+    def _stored(self, key: str) -> np.ndarray:
+        def read(segment: str) -> np.ndarray:
+            name = f"{segment}/{key}"
+            if key in ARRAYS or self._folder.size(f"{name}/{METADATA}"):
+                return read_array(self._folder, name)
+            return np.full(self._rows[segment], -1)
 
-    def column(self, name: str) -> np.ndarray:
-        """Read another of the segments' integer arrays."""
-        return self._stored(name)[self._stored_rows]
+        with ThreadPoolExecutor(THREADS) as threads:
+            return np.concatenate([np.empty(0, np.int64), *threads.map(read, self._rows)])
+
+    def column(self, key: str) -> np.ndarray:
+        """Read another of the segments' integer arrays. It is −1 where a segment has none."""
+        return self._stored(key)[self._stored_rows]
 
     def moments(self) -> np.ndarray:
         """Return when each sample was recorded, in seconds since 1970."""

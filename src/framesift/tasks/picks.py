@@ -38,11 +38,18 @@ def pick_at(table: SampleTable, row: int, score: float, reason: str, packet: int
 def recorded_picks(
     store: Store, name: str | None, table: SampleTable | None = None
 ) -> tuple[Selection, list[Pick]]:
-    """Return a round by its name, or with None the latest that was not released."""
+    """Return a round by its name, or with None the latest that was not released.
+
+    Picks whose samples the store no longer has are left out.
+    """
     round_ = _round(store.journal.latest(), name)
     table = store.table() if table is None else table
-    entries = zip(table.rows_with(round_.samples), round_.scores, round_.reasons, strict=True)
-    return round_, [pick_at(table, *entry, round_.packet) for entry in entries]
+    entries = zip(map(table.row_of, round_.samples), round_.scores, round_.reasons, strict=True)
+    return round_, [
+        pick_at(table, row, score, reason, round_.packet)
+        for row, score, reason in entries
+        if row is not None
+    ]
 
 
 def release(store: str, name: str) -> Released:
@@ -53,7 +60,7 @@ def release(store: str, name: str) -> Released:
     def decide(catalogue: Catalogue) -> list[Record]:
         if round_.id in catalogue.released:
             return []
-        by_id = {label.sample for label in catalogue.labels}
+        by_id = {label.sample for label in catalogue.labels} | catalogue.boxes.keys()
         ranges = {(label.source, label.start) for label in catalogue.labels if label.end}
         unlabelled = tuple(
             pick.id
@@ -66,7 +73,8 @@ def release(store: str, name: str) -> Released:
         return [Release(round_.id, datetime.now(UTC), unlabelled)]
 
     opened.journal.commit(decide)
-    released = len(opened.journal.latest().released[round_.id])
+    returned = opened.journal.latest().released[round_.id]
+    released = sum(pick.id in returned for pick in picks)
     return Released(round_.id, released, len(picks) - released)
 
 

@@ -1,0 +1,80 @@
+"""Finding and deleting the files that a store no longer needs, or must no longer have."""
+
+import re
+from collections import defaultdict
+from collections.abc import Container
+from datetime import UTC, datetime
+
+from framesift.storage.catalogue import Catalogue
+from framesift.storage.commits import JOURNAL
+from framesift.storage.files import DRAFT, Entry, Folder
+from framesift.storage.index import INDEX
+from framesift.storage.records import SOURCE_ID_LENGTH, Record, Retired
+from framesift.storage.store import Store
+
+GROUPS = ("segments", "models")  # a commit names each thing in these
+NAMED_BY_SOURCE = ("stills", "clips", "streams")
+REPORTS, CLIENTS = "reports", "clients"
+SOURCE_ID = re.compile(rf"(?<![0-9a-f])[0-9a-f]{{{SOURCE_ID_LENGTH}}}(?![0-9a-f])")
+
+
+def unused_groups(store: Store) -> dict[str, list[Entry]]:
+    """Return the files of each group that is retired, or that no commit names so far."""
+    groups = defaultdict(list)
+    for parent in GROUPS:
+        for entry in store.folder.entries(parent):
+            groups["/".join(entry.name.split("/")[:2])].append(entry)
+    used = store.journal.latest().groups()
+    return {name: entries for name, entries in groups.items() if name not in used}
+
+
+def clear_groups(store: Store, before: float) -> list[Entry]:
+    """Delete the groups that have been out of use since a moment, and return their files."""
+    unused, retired = unused_groups(store), store.journal.latest().retired
+    expired = [name for name in unused if name in retired and retired[name].timestamp() <= before]
+    orphans = [
+        name
+        for name, entries in unused.items()
+        if name not in retired and all(entry.modified <= before for entry in entries)
+    ]
+
+    def delete(names: list[str]) -> list[Entry]:
+        entries = [entry for name in names for entry in unused[name]]
+        store.folder.remove_all(names if store.folder.is_local else (e.name for e in entries))
+        return entries
+
+    def retire(catalogue: Catalogue) -> list[Record]:
+        used = catalogue.groups()
+        orphans[:] = [name for name in orphans if name not in used]
+        return [Retired(datetime.now(UTC), tuple(orphans))] if orphans else []
+
+    deleted = delete(expired)  # first, since a full disk takes no commit
+    # A writer that was slow and not dead is then refused, and cannot commit what is gone.
+    store.journal.commit(retire)
+    return deleted + delete(orphans)
+
+
+def drafts(folder: Folder, before: float) -> list[Entry]:
+    """Return the files that a killed process left half-written. On S3 there are none."""
+    parents = (JOURNAL, INDEX, REPORTS, CLIENTS, *NAMED_BY_SOURCE) if folder.is_local else ()
+    entries = (entry for parent in parents for entry in folder.entries(parent))
+    return [e for e in entries if e.name.endswith((DRAFT, ".tmp")) and e.modified <= before]
+
+
+def named_after(folder: Folder, sources: Container[str]) -> list[Entry]:
+    """Return the stills, clips and sampler states of some sources."""
+    entries = (entry for parent in NAMED_BY_SOURCE for entry in folder.entries(parent))
+    return [entry for entry in entries if _mentions(entry.name, sources)]
+
+
+def reports_showing(folder: Folder, sources: Container[str]) -> list[Entry]:
+    """A report gives the id of each sample that it shows."""
+    return [
+        entry
+        for entry in folder.entries(REPORTS)
+        if _mentions((folder.read(entry.name) or b"").decode(errors="replace"), sources)
+    ]
+
+
+def _mentions(text: str, sources: Container[str]) -> bool:
+    return any(found in sources for found in SOURCE_ID.findall(text))
