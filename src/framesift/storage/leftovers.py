@@ -13,8 +13,9 @@ from framesift.storage.records import SOURCE_ID_LENGTH, Record, Retired
 from framesift.storage.store import Store
 
 GROUPS = ("segments", "models")  # a commit names each thing in these
-NAMED_BY_SOURCE = ("stills", "clips", "streams")
-REPORTS, CLIENTS = "reports", "clients"
+NAMED_BY_SOURCE = ("stills", "clips")
+REPORTS, CHECKPOINTS = "reports", "checkpoints"
+FEDERATED = f"{REPORTS}/federated-"  # these hold the clients' weights
 SOURCE_ID = re.compile(rf"(?<![0-9a-f])[0-9a-f]{{{SOURCE_ID_LENGTH}}}(?![0-9a-f])")
 
 
@@ -56,13 +57,13 @@ def clear_groups(store: Store, before: float) -> list[Entry]:
 
 def drafts(folder: Folder, before: float) -> list[Entry]:
     """Return the files that a killed process left half-written. On S3 there are none."""
-    parents = (JOURNAL, INDEX, REPORTS, CLIENTS, *NAMED_BY_SOURCE) if folder.is_local else ()
+    parents = (JOURNAL, INDEX, REPORTS, CHECKPOINTS, *NAMED_BY_SOURCE) if folder.is_local else ()
     entries = (entry for parent in parents for entry in folder.entries(parent))
     return [e for e in entries if e.name.endswith((DRAFT, ".tmp")) and e.modified <= before]
 
 
 def named_after(folder: Folder, sources: Container[str]) -> list[Entry]:
-    """Return the stills, clips and sampler states of some sources."""
+    """Return the stills and clips of some sources."""
     entries = (entry for parent in NAMED_BY_SOURCE for entry in folder.entries(parent))
     return [entry for entry in entries if _mentions(entry.name, sources)]
 
@@ -74,6 +75,12 @@ def reports_showing(folder: Folder, sources: Container[str]) -> list[Entry]:
         for entry in folder.entries(REPORTS)
         if _mentions((folder.read(entry.name) or b"").decode(errors="replace"), sources)
     ]
+
+
+def loose_weights(folder: Folder) -> list[Entry]:
+    """Return the weights that no record names, of which nothing says what they were trained on."""
+    federated = [entry for entry in folder.entries(REPORTS) if entry.name.startswith(FEDERATED)]
+    return federated + folder.entries(CHECKPOINTS)
 
 
 def _mentions(text: str, sources: Container[str]) -> bool:

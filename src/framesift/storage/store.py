@@ -23,10 +23,10 @@ class _Header(msgspec.Struct):
 
 
 class Store:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, journal: Journal | None = None) -> None:
         self.folder = folder
         self.url = folder.url
-        self.journal = Journal(folder)
+        self.journal = journal or Journal(folder)
 
     def samples(self) -> list[Sample]:
         """Return each sample's id, source, time and label, in the order of `features()`."""

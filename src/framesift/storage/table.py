@@ -33,6 +33,10 @@ class Sample:
     label: str | None
 
 
+def sample_id(source_id: str, time: int) -> str:
+    return f"{source_id}-{time // MILLISECOND:08d}"
+
+
 class SampleTable:
     def __init__(
         self, folder: Folder, catalogue: Catalogue, only: Collection[str] | None = None
@@ -141,8 +145,8 @@ class SampleTable:
         stop = len(times) if end is None else int(times.searchsorted(end))
         return slice(rows.start + int(times.searchsorted(start)), rows.start + stop)
 
-    def row_of(self, sample_id: str) -> int | None:
-        if not (match := SAMPLE_ID.fullmatch(sample_id)):
+    def row_of(self, sample: str) -> int | None:
+        if not (match := SAMPLE_ID.fullmatch(sample)):
             return None
         start = int(match[2]) * MILLISECOND
         rows = self.rows_between(match[1], start, start + MILLISECOND)
@@ -158,7 +162,7 @@ class SampleTable:
         return np.array(wanted, bool)[self.sources]
 
     def id_of(self, row: int) -> str:
-        return f"{self.source_ids[self.sources[row]]}-{self.times[row] // MILLISECOND:08d}"
+        return sample_id(self.source_ids[self.sources[row]], int(self.times[row]))
 
     def sample(self, row: int) -> Sample:
         label = self.labels[row]

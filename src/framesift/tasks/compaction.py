@@ -14,12 +14,13 @@ from more_itertools import constrained_batches
 
 from framesift.errors import StorageError
 from framesift.storage.catalogue import Catalogue
-from framesift.storage.leftovers import clear_groups, drafts, named_after
+from framesift.storage.leftovers import CHECKPOINTS, clear_groups, drafts, named_after
 from framesift.storage.records import Record, Retired
 from framesift.storage.segments import rewrite
 from framesift.storage.store import Store, open_store
 
 GRACE = 86_400.0  # seconds
+CHECKPOINT_AGE = 7 * 86_400.0  # so long, a fine-tuning that was stopped can be taken up again
 SMALL_BYTES, FULL_BYTES = 8 * 2**20, 64 * 2**20
 ROW_BYTES = 256  # beside the features, so that a merged segment's parts are bounded too
 TIER_BITS = 3
@@ -109,6 +110,8 @@ def _clear(store: Store, grace: float) -> list[int]:
     """Return the sizes of the files that were deleted."""
     before, forgotten = time.time() - grace, store.journal.latest().forgotten
     files = drafts(store.folder, before)
+    stale = time.time() - CHECKPOINT_AGE
+    files += [entry for entry in store.folder.entries(CHECKPOINTS) if entry.modified < stale]
     if forgotten:  # an export that ran beside `forget` may have saved a still after it
         files += named_after(store.folder, forgotten)
     store.folder.remove_all(entry.name for entry in files)
