@@ -127,7 +127,8 @@ def _label_studio(result: Exported, image_url: str | None) -> Iterator[str]:
     on_s3 = result.folder.startswith("s3://")
     if not (image_url or on_s3):
         root = shlex.quote(posixpath.dirname(result.folder))
-        yield f"Run: LOCAL_FILES_SERVING_ENABLED=true LOCAL_FILES_DOCUMENT_ROOT={root} label-studio"
+        settings = f"LOCAL_FILES_SERVING_ENABLED=true LOCAL_FILES_DOCUMENT_ROOT={root}"
+        yield f"Run: {settings} label-studio start --internal-host 127.0.0.1"
     yield f"Create a project. Import {tasks}, and paste {config} as its custom template."
     if not image_url:
         kind = "Amazon S3" if on_s3 else "Local Files"
