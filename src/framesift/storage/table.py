@@ -62,7 +62,8 @@ class SampleTable:
         sources = np.repeat(np.array(numbers, np.int64), [part.rows for part in parts])
         # Ingests that race at different rates can both store a frame. Either copy will do.
         rows = np.flatnonzero(sources >= 0)
-        rows = rows[np.unique((sources << 40 | times // MILLISECOND)[rows], return_index=True)[1]]
+        keys = sources * (times.max(initial=0) // MILLISECOND + 1) + times // MILLISECOND
+        rows = rows[np.unique(keys[rows], return_index=True)[1]]
         self._stored_rows = rows
         self.sources: np.ndarray = sources[rows].astype(np.int32)
         self.times: np.ndarray = times[rows]

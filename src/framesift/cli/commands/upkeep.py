@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
-from os.path import commonprefix
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
@@ -105,8 +104,8 @@ def status_lines(result: Status) -> Iterator[str]:
     yield f"Sources     {result.sources:,}" + (f" ({kinds})" if kinds else "")
     if result.forgotten:
         yield f"Forgotten   {result.forgotten:,}"
-    shared = commonprefix(list(result.cameras)).rfind("/") + 1  # a camera's name is often a path
-    cameras = {name[shared:]: sources for name, sources in result.cameras.items()}
+    cameras = {name.rpartition("/")[2]: n for name, n in result.cameras.items()}  # often paths
+    cameras = cameras if len(cameras) == len(result.cameras) else result.cameras
     yield f"Cameras     {len(cameras):,}{_tally(cameras)}"
     yield f"Samples     {result.samples:,}"
     yield f"Labelled    {result.labelled:,}{_tally(result.classes)}"
