@@ -11,6 +11,30 @@ from PIL import Image
 
 BITS = 12
 WIDTH, HEIGHT = 192, 96
+X265 = "log-level=none:pools=none:frame-threads=1"
+# Each, written for 14 seconds, shows frame 10 n at n seconds.
+KINDS = {
+    "clean.mp4": {},
+    "variable-rate.mp4": {"numbers": [*range(60), *range(60, 140, 5)]},
+    "rotated.mp4": {"sideways": True},
+    "late-start.ts": {"clock": 5000},
+    "raw.h264": {},
+    "ten-bit.mkv": {"codec": "libx265", "pixels": "yuv420p10le"},
+    "layers.mp4": {
+        "codec": "libx265",
+        "encoding": {"bf": "3", "g": "33", "x265-params": f"{X265}:temporal-layers=3"},
+    },
+    "open-gop.mp4": {"encoding": {"x264-params": "open-gop=1:b-adapt=0", "bf": "3", "g": "11"}},
+    "refresh.mkv": {"encoding": {"x264-params": "intra-refresh=1", "bf": "0"}},
+    "fragments.mp4": {"options": {"movflags": "frag_keyframe+empty_moov"}},
+    "Kreuzung Süd [cam 2] 08.00.00.DAV": {"container": "mpegts"},
+    "broadcast.ts": {"codec": "mpeg2video"},
+    "b-frames.avi": {},
+    "old.avi": {"codec": "mpeg4"},
+    "pictures.avi": {"codec": "mjpeg", "pixels": "yuvj420p", "encoding": {"bf": "0"}},
+    "web.flv": {},
+    "web.webm": {"codec": "libvpx-vp9", "encoding": {"cpu-used": "8", "deadline": "realtime"}},
+}
 
 
 def picture(number, scene=0):
@@ -42,12 +66,13 @@ def write_video(
     scale=1,
     sideways=False,
     pixel_aspect=None,
+    encoding=None,
 ):
     """Frame n is shown at clock + n / fps."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", container, container_options=options) as output:
-        settings = {"g": "12", "bf": "2", "threads": "1", "x265-params": "log-level=none"}
-        stream = output.add_stream(codec, Fraction(fps), settings)
+        settings = {"g": "12", "bf": "2", "threads": "1", "x265-params": X265}
+        stream = output.add_stream(codec, Fraction(fps), settings | (encoding or {}))
         size = int(WIDTH * scale), int(HEIGHT * scale)
         stream.width, stream.height = size[::-1] if sideways else size
         stream.pix_fmt = pixels

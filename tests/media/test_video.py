@@ -2,26 +2,17 @@ from fractions import Fraction
 from io import BytesIO
 from math import ceil
 
+import av
+import numpy as np
 import pytest
-from footage import HEIGHT, WIDTH, number_in, write_video
+from footage import HEIGHT, KINDS, WIDTH, number_in, write_video
 from PIL import Image
 
 from framesift.errors import SourceError
+from framesift.media import sparse
 from framesift.media.pictures import Converter
 from framesift.media.survey import survey
 from framesift.media.video import Video
-
-KINDS = {
-    "clean.mp4": {},
-    "variable-rate.mp4": {"numbers": [*range(60), *range(60, 140, 5)]},
-    "rotated.mp4": {"sideways": True},
-    "late-start.ts": {"clock": 5000},
-    "raw.h264": {},
-    "ten-bit.mkv": {"codec": "libx265", "pixels": "yuv420p10le"},
-    "b-frames.avi": {},
-    "old.avi": {"codec": "mpeg4"},
-    "web.flv": {},
-}
 
 
 def opened(path):
@@ -82,9 +73,12 @@ def test_a_still_has_the_shape_that_a_player_shows(tmp_path):
     assert Image.open(BytesIO(Converter().jpeg(next(video.frames())))).size == (288, HEIGHT)
 
 
-@pytest.mark.parametrize("options", [{}, {"movflags": "faststart"}])
-def test_a_file_that_is_cut_short_is_not_taken_for_a_short_video(tmp_path, options):
-    data = write_video(tmp_path / "a.mp4", 20, options=options).read_bytes()
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.mp4", {}), ("a.mov", {"movflags": "faststart"}), ("a.mkv", {}), ("a.avi", {})],
+)
+def test_a_file_that_is_cut_short_is_not_taken_for_a_short_video(tmp_path, name, options):
+    data = write_video(tmp_path / name, 20, options=options).read_bytes()
     with pytest.raises(SourceError, match="cut short"):
         survey(BytesIO(data[: len(data) * 3 // 4]))
 
@@ -94,3 +88,40 @@ def test_a_playlist_in_disguise_opens_no_other_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SourceError):
         survey(BytesIO(b"ffconcat version 1.0\nfile private.mp4\n"))
+
+
+@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("rate", [Fraction(2, 7), Fraction(3)])
+def test_skipping_packets_changes_no_frame_and_no_pixel(tmp_path, name, rate):
+    file = BytesIO(write_video(tmp_path / name, 14, **KINDS[name]).read_bytes())
+    whole = list(Video(file).sample(rate))
+    for threads in (1, 2):
+        video = Video(file, survey(file).seekable, threads)
+        frames = [*video.sample(rate, 0, 2), *video.sample(rate, 2)]
+        assert [frame.time for frame in frames] == [frame.time for frame in whole]
+        for frame, expected in zip(frames, whole, strict=True):
+            assert np.array_equal(
+                *(at.picture.to_ndarray(format="rgb24") for at in (frame, expected))
+            )
+
+
+def test_what_no_sample_needs_is_not_decoded(tmp_path, monkeypatch):
+    video = opened(
+        write_video(tmp_path / "a.mp4", 12, 25, encoding={"g": "25", "sc_threshold": "0"})
+    )
+    sent, decode = [], sparse.decode
+    monkeypatch.setattr(sparse, "decode", lambda *args: sent.append(args[1]) or decode(*args))
+    assert [number for _, number in seen(video.sample(Fraction(1)))] == list(range(0, 300, 25))
+    assert len(list(filter(None, sent))) == 12
+
+
+def test_where_a_wanted_frame_is_lost_the_next_one_is_taken(tmp_path):
+    path = write_video(tmp_path / "a.mp4", 4, encoding={"bf": "0", "g": "5"})
+    with av.open(path) as container:
+        packet = list(container.demux())[20]
+    data = bytearray(path.read_bytes())
+    data[packet.pos : packet.pos + packet.size] = b"\xff" * packet.size
+    times = [frame.time for frame in Video(BytesIO(data), True).sample(Fraction(1))]
+    assert times == [frame.time for frame in Video(BytesIO(data)).sample(Fraction(1))]
+    assert times[:2] + times[3:] == [0, 1, 3]
+    assert 2 < times[2] < 3

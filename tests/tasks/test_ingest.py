@@ -13,8 +13,7 @@ from framesift.media.pictures import Converter
 from framesift.media.video import Video
 from framesift.models.embedder import Embedder, load_embedder
 from framesift.models.names import timm_name
-from framesift.tasks import discovery
-from framesift.tasks import ingest as ingest_module
+from framesift.tasks import pieces, settling
 from framesift.tasks.ingest import ingest
 from framesift.tasks.status import status
 
@@ -50,7 +49,7 @@ def test_a_second_ingest_embeds_nothing(clips, tiny, any_store, embedded):
 
 
 def test_each_row_is_the_embedding_of_its_own_frame(inbox, store, take, tiny, monkeypatch):
-    monkeypatch.setattr(ingest_module, "PIECE_SECONDS", 4)
+    monkeypatch.setattr(pieces, "PIECE_SECONDS", 4)
     for scene, name in enumerate(["a.mp4", "b.ts", "c.h264"]):
         write_video(inbox / name, 13, scene=scene)
     take()
@@ -92,7 +91,9 @@ def test_one_name_in_two_folders_is_two_sources(inbox, take):
 
 @pytest.mark.parametrize("name", ["live.ts", "live.mkv"])
 def test_a_recording_that_grew_keeps_its_ids(inbox, store, take, embedded, name):
-    whole = write_video(inbox / name, 12).read_bytes()
+    whole = write_video(
+        inbox / name, 12, options={"live": "1"} if "mkv" in name else {}
+    ).read_bytes()
     (inbox / name).write_bytes(whole[: len(whole) // 2])
     aged(inbox / name)
     take()
@@ -139,7 +140,7 @@ def test_a_dead_link_is_listed(inbox, take):
 
 
 def test_a_file_that_is_being_copied_is_waited_for(inbox, store, take, monkeypatch):
-    monkeypatch.setattr(discovery, "QUIET_SECONDS", 1)
+    monkeypatch.setattr(settling, "QUIET_SECONDS", 1)
     whole = write_video(inbox / "a.ts").read_bytes()
 
     def copy(file):

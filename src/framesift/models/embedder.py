@@ -6,16 +6,13 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
-import timm
 import torch
-from torchvision.transforms import v2
 
 from framesift.errors import BadValueError, ServiceError
+from framesift.models import resnet
 from framesift.models.devices import best_device, fast_precision, keep_freed_memory
-from framesift.models.names import SHORT_NAMES
+from framesift.models.names import SHORT_NAMES, SIDES
 
-# DINOv2 was published at 518 pixels, which costs seven times as much.
-SIDES = {SHORT_NAMES["dinov2"]: 224}
 FAITHFUL = 0.999  # the least cosine between features in 16 bits and in 32
 BATCH = {"cpu": 8, "cuda": 128}  # on a CPU, a small batch stays in the cache
 
@@ -26,22 +23,25 @@ class Embedder:
     def __init__(self, name: str) -> None:
         keep_freed_memory()
         self.name = name
-        network = _pretrained(name).eval()
+        if name == resnet.NAME:
+            weights = resnet.downloaded_weights() or _pretrained(name).state_dict()
+            network: Any = resnet.ResNet18(weights)
+            config: Any = resnet.CONFIG
+        else:
+            network = _pretrained(name).eval()
+            weights, config = network.state_dict(), network.pretrained_cfg
         digest = hashlib.sha256()
-        for tensor in network.state_dict().values():
+        for tensor in weights.values():
             digest.update(tensor.contiguous().view(-1).view(torch.uint8).numpy().data)
         self.weights = digest.hexdigest()[:16]
-        config = network.pretrained_cfg
-        self.side: int = SIDES.get(name, config["input_size"][-1])
+        self.side: int = SIDES.get(name) or config["input_size"][-1]
         self.preprocessing = f"whole frame, area, {self.side}x{self.side}"
         self._device = best_device()
         self.batch = BATCH[self._device]
         self._network = network.to(self._device, memory_format=torch.channels_last)
-        self._transform = v2.Compose(
-            [
-                v2.ToDtype(torch.float32, scale=True),
-                v2.Normalize(config["mean"], config["std"], inplace=True),
-            ]
+        self._mean, self._std = (
+            255 * torch.tensor(config[key], device=self._device)[:, None, None]
+            for key in ("mean", "std")
         )
         # Some networks lose too much in 16 bits, MobileNet among them. A probe tells which.
         tiles = np.random.default_rng(0).integers(0, 256, (1, 8, 8, 3), np.uint8)
@@ -52,10 +52,19 @@ class Embedder:
         agreement = torch.cosine_similarity(exact, self._forward(probe, fast)).item()
         self._precision = fast if agreement >= FAITHFUL else torch.float32
         self.dim = exact.shape[1]
+        if name == resnet.NAME:  # it has only convolutions, whose weights autocast would convert
+            self._network.to(self._precision)
+
+    @staticmethod
+    def use_threads(threads: int | None) -> None:
+        """Set the calling thread's share of the cores. None leaves it as it is."""
+        if threads and threads != torch.get_num_threads():
+            torch.set_num_threads(threads)
 
     @torch.inference_mode()
     def _forward(self, frames: np.ndarray, precision: torch.dtype) -> torch.Tensor:
-        pixels = self._transform(torch.from_numpy(frames).to(self._device).permute(0, 3, 1, 2))
+        pixels = torch.from_numpy(frames).to(self._device).permute(0, 3, 1, 2).float()
+        pixels.sub_(self._mean).div_(self._std)
         with torch.autocast(self._device, precision, precision != torch.float32):
             return self._network(pixels).float()
 
@@ -69,8 +78,7 @@ class Embedder:
 
 def load_embedder(name: str, threads: int | None = None) -> Embedder:
     """Return this process's one copy of a network, and set the calling thread's share of cores."""
-    if threads:
-        torch.set_num_threads(threads)
+    Embedder.use_threads(threads)
     with _loading:
         return _cached(name)
 
@@ -79,12 +87,14 @@ _cached = lru_cache(maxsize=1)(Embedder)
 
 
 def _pretrained(name: str) -> Any:
+    import timm
+
     if ":" not in name and not timm.is_model(name):
         raise BadValueError(
             f"there is no embedder {name!r}: use {', '.join(SHORT_NAMES)}, a timm model's name, "
             "or the folder of a model that timm saved"
         )
-    options: dict[str, Any] = {"img_size": SIDES[name]} if name in SIDES else {}
+    options: dict[str, Any] = {"img_size": SIDES[name]} if name == SHORT_NAMES["dinov2"] else {}
     try:
         return timm.create_model(name, pretrained=True, num_classes=0, **options)
     except Exception as error:  # the hub's client, timm and safetensors share no base

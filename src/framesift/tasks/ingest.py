@@ -1,38 +1,43 @@
 """Bring sources into a store: only the pieces that it lacks, each visible whole or not at all."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from math import ceil
 
 from framesift.errors import BadValueError
-from framesift.models.names import DEFAULT_EMBEDDER, timm_name
+from framesift.models.loading import start_loading
+from framesift.models.names import READY_MADE
 from framesift.storage.catalogue import Catalogue
-from framesift.storage.records import MICROSECONDS, Piece, Record, Segment, Source
+from framesift.storage.records import Cameras, Location, Record
 from framesift.storage.store import Store, open_store
-from framesift.tasks.discovery import SourceFile, discover
-from framesift.tasks.embedding import Embedded, PieceJob, embed_pieces
-from framesift.tasks.progress import track
-from framesift.tasks.registration import register
+from framesift.tasks.cameras import CameraSettings
+from framesift.tasks.compaction import tidy
+from framesift.tasks.discovery import SourceFile, discover, look_again, without_exports
+from framesift.tasks.embedding import commit_embedded, embed_all
+from framesift.tasks.feature_ingest import ingest_features
+from framesift.tasks.missing import missing
+from framesift.tasks.pieces import rate_of
+from framesift.tasks.recipes import embedder_for
+from framesift.tasks.registration import has_passing_fault, register, strike_off, unread
 from framesift.tasks.setup import Setup
+from framesift.tasks.source_labels import label_by_folder
 from framesift.tasks.status import Failure
 from framesift.tasks.workers import Threads, Workers
 
-SLOWEST_FPS, FASTEST_FPS = 1e-5, 240
-PIECE_SECONDS = 120
-# A job's size, in frames embedded. Each job writes one segment, which is what a kill can cost.
-SMALLEST_JOB, LARGEST_JOB = 8, 1024
-JOBS_PER_WORKER = 4
+RETRY_PAUSES = (1.0, 3.0, 9.0)  # seconds
 
 
 @dataclass(frozen=True)
 class Ingested:
     added: int  # sources that gave new samples
-    skipped: int  # files that gave none, since the store had them
+    skipped: int  # files that gave none, since the store had them or has forgotten them
     samples: int  # new ones
     failed: list[Failure]
     source_ids: list[str]  # of all the files that could be read, new or not
+    notes: list[str] = field(default_factory=list)  # how a table or a folder was understood
 
 
 @dataclass(frozen=True)
@@ -41,23 +46,40 @@ class Plan:
     files: list[SourceFile]
     rate: Fraction
     embedder: str
+    cameras: CameraSettings
 
 
 def plan_ingest(
-    sources: Sequence[str], store: str, fps: float, embedder: str | None, setup: Setup | None = None
+    sources: Sequence[str],
+    store: str,
+    fps: float,
+    embedder: str | None,
+    setup: Setup | None = None,
+    files: list[SourceFile] | None = None,
 ) -> Plan:
     """Refuse a wrong call before any work is done. With no embedder named, the store's is used."""
-    if not SLOWEST_FPS <= fps <= FASTEST_FPS:
-        raise BadValueError(f"--fps must be between {SLOWEST_FPS:f} and {FASTEST_FPS}, not {fps:g}")
-    files = discover(sources)
-    if not files:
-        raise BadValueError(f"there is no video in {', '.join(sources)}")
+    rate = rate_of(fps)
+    if files is None and not (files := discover(sources)):
+        raise BadValueError(
+            f"there is no video or image in {', '.join(sources)}: a file of features is read "
+            "only if you name it"
+        )
+    cameras = CameraSettings(setup or Setup(), sources, files)
+    tables = sum(file.kind == "features" for file in files)
+    if embedder == READY_MADE and not tables:
+        raise BadValueError(f"{READY_MADE!r} is no embedder: name a file of features instead")
+    if tables and (embedder or tables < len(files)):
+        table = next(file.url for file in files if file.kind == "features")
+        raise BadValueError(
+            f"{table} would be read as ready-made features, which need a store of their own, "
+            "with no video, image or --embedder"
+        )
     opened = open_store(store, create=True)
-    present = opened.journal.latest().embedder
-    name = timm_name(embedder or (present.name if present else DEFAULT_EMBEDDER))
-    if present and present.name != name:
-        raise _mixed(opened, present.name, name)
-    return Plan(opened, files, Fraction(fps).limit_denominator(1_000_000), name)
+    catalogue = opened.journal.latest()
+    name = embedder_for(opened, READY_MADE if tables else embedder) if files else ""
+    cameras.recall(catalogue.rules)
+    files = without_exports(files, catalogue.sources.keys() | catalogue.forgotten.keys())
+    return Plan(opened, files, rate, name, cameras)
 
 
 def ingest(
@@ -67,105 +89,79 @@ def ingest(
     embedder: str | None = None,
     workers: Workers | None = None,
     setup: Setup | None = None,
+    files: list[SourceFile] | None = None,
 ) -> Ingested:
-    plan, workers = plan_ingest(sources, store, fps, embedder, setup), workers or Threads()
-    journal = plan.store.journal
+    """`files`, if given, are taken in place of all that `sources` hold."""
+    setup = setup or Setup()
+    plan = plan_ingest(sources, store, fps, embedder, setup, files)
     # The journal is UTF-8, and a name that was mended to fit would no longer find its file.
-    misnamed = {file.url: file for file in plan.files if file.url != _printable(file.url)}
-    files = register(plan.store, [f for f in plan.files if f.url not in misnamed], workers)
-
-    jobs = _jobs(list(_missing(plan.store, files, plan.rate)), workers.count)
-    embed = partial(
-        embed_pieces,
-        store=plan.store.url,
-        name=plan.embedder,
-        threads=workers.threads_each(len(jobs)),
-    )
-    parts = []
-    for result in track(workers.completed(embed, jobs), "Embedding frames", len(jobs)):
-        records = journal.commit(partial(_records, plan.store, result))
-        if result.segment in records:
-            parts += [part for r in records if isinstance(r, Segment) for part in r.parts]
-        elif result.segment:  # another ingest was first with all of it, which is as good
-            plan.store.folder.remove(result.segment.name)
-
-    catalogue = journal.latest()
+    files = [file for file in plan.files if file.url == _printable(file.url)]
+    refused = {
+        _printable(file.url): "its name is not UTF-8: rename it"
+        for file in plan.files
+        if file.expected and file.url != _printable(file.url)
+    }
+    rows: Counter[str] = Counter()  # new ones, by source
+    notes: list[str] = []
+    if plan.embedder == READY_MADE:
+        notes += ingest_features(plan.store, files, plan.cameras, setup.label_column, rows)
+    else:
+        refused |= _with_retries(plan, files, workers or Threads(), rows)
     urls = {file.url for file in files}
-    failed = [Failure(at.url, at.failure or "") for at in catalogue.failures() if at.url in urls]
-    failed += [
-        Failure(_printable(url), "its name is not UTF-8: rename it")
-        for url, file in misnamed.items()
-        if file.expected
-    ]
-    held = [source.id for file in files if (source := catalogue.source_at(file.url))]
-    added = len({part.source for part in parts if part.rows} & set(held))
-    samples = sum(part.rows for part in parts)
-    return Ingested(added, len(held) - added, samples, failed, sorted(set(held)))
+    strike_off(plan.store, urls)
+    if setup.folder_labels:
+        notes += label_by_folder(plan.store, sources, files)
+    tidy(plan.store)
+
+    catalogue = plan.store.journal.latest()
+    reasons = {at.url: at.failure or "" for at in catalogue.failures() if at.url in urls} | refused
+    places = (catalogue.locations.get(url) for url in urls - reasons.keys())
+    held = [catalogue.source_ids[place.digest] for place in places if place and place.digest]
+    if held:  # settings that fit no file would only mislead later
+        plan.store.journal.commit(partial(_rules, plan.cameras))
+    added = sum(rows[source] > 0 for source in set(held))
+    failed = [Failure(url, reason) for url, reason in sorted(reasons.items())]
+    readable = sorted(catalogue.sources.keys() & set(held))
+    return Ingested(added, len(held) - added, rows.total(), failed, readable, notes)
 
 
-def _missing(store: Store, files: list[SourceFile], rate: Fraction) -> Iterator[PieceJob]:
-    catalogue = store.journal.latest()
-    wanted: dict[Piece, tuple[SourceFile, Source]] = {}
-    for file in files:
-        source = catalogue.source_at(file.url)
-        if source and catalogue.locations[file.url].digest == source.digest:
-            for piece in _pieces(source, rate):
-                if piece not in catalogue.pieces:
-                    wanted.setdefault(piece, (file, source))
-    table = store.table(only={source.id for _, source in wanted.values()})
-    for piece, (file, source) in wanted.items():
-        start = int(piece.start / rate * MICROSECONDS)
-        end = None if piece.stop is None else ceil(piece.stop / rate * MICROSECONDS) + 1
-        yield PieceJob(file, source, piece, table.times[table.rows_between(source.id, start, end)])
+def _with_retries(
+    plan: Plan, files: list[SourceFile], workers: Workers, rows: Counter[str]
+) -> dict[str, str]:
+    """Return why some files' settings were refused."""
+    refused = _take_in(plan, files, workers, rows)
+    for pause in RETRY_PAUSES:
+        catalogue = plan.store.journal.latest()
+        if not (files := [file for file in files if has_passing_fault(catalogue, file)]):
+            break
+        time.sleep(pause)
+        refused |= _take_in(plan, list(map(look_again, files)), workers, rows)
+    return refused
 
 
-def _pieces(source: Source, rate: Fraction) -> list[Piece]:
-    """Cut at multiples of 1 / rate, so that the pieces give the samples that one pass gives."""
-    step = ceil(PIECE_SECONDS * rate)
-    end = ceil(source.duration * rate / MICROSECONDS) if source.seekable else 0
-    cuts = list(range(step, end, step))
-    return [
-        Piece(source.digest, str(rate), start, stop)
-        for start, stop in zip([0, *cuts], [*cuts, None], strict=True)
-    ]
+def _take_in(
+    plan: Plan, files: list[SourceFile], workers: Workers, rows: Counter[str]
+) -> dict[str, str]:
+    store = plan.store
+    entries = unread(store.journal.latest(), files, plan.cameras)
+    if isinstance(workers, Threads) and any(entry.file.expected for entry in entries):
+        start_loading(plan.embedder)
+    as_read = {file.url: file for file in register(store, entries, plan.cameras, workers)}
+    work = missing(store, [as_read.get(file.url, file) for file in files], plan.rate, plan.cameras)
+    for result in embed_all(store, work.pieces, plan.embedder, workers):
+        if isinstance(result, Location):
+            store.journal.commit(lambda _: [result])  # noqa: B023
+            continue
+        for segment in commit_embedded(store, result):
+            for part in segment.parts:
+                rows[part.source] += part.rows
+    work.switch(store)
+    return work.refused
 
 
-def _jobs(pieces: list[PieceJob], workers: int) -> list[list[PieceJob]]:
-    """Group neighbouring pieces into jobs of about equal size, a few for each worker."""
-    sizes = [_size(job) for job in pieces]
-    full = min(max(sum(sizes) / (JOBS_PER_WORKER * workers), SMALLEST_JOB), LARGEST_JOB)
-    jobs: dict[int, list[PieceJob]] = {}
-    before = 0.0
-    for piece, size in zip(pieces, sizes, strict=True):
-        jobs.setdefault(int(before // full), []).append(piece)
-        before += size
-    return list(jobs.values())
-
-
-def _size(job: PieceJob) -> float:
-    """Count frames to embed, but at least one for each second to decode."""
-    rate, stop = float(Fraction(job.piece.rate)), job.piece.stop
-    end = job.source.duration / MICROSECONDS if stop is None else stop / rate
-    return 1 + (end - job.piece.start / rate) * max(rate, 1)
-
-
-def _records(store: Store, result: Embedded, catalogue: Catalogue) -> list[Record]:
-    records: list[Record] = [*result.failures]
-    if result.segment and any(part.piece not in catalogue.pieces for part in result.segment.parts):
-        if catalogue.embedder is None:
-            records.append(result.embedder)
-        elif (present := catalogue.embedder) != (new := result.embedder):
-            recipes = [f"{e.name} (weights {e.weights}, {e.preprocessing})" for e in (present, new)]
-            raise _mixed(store, *recipes)
-        records.append(result.segment)
-    return records
-
-
-def _mixed(store: Store, present: str, asked: str) -> BadValueError:
-    return BadValueError(
-        f"the store at {store.url} was made with the embedder {present}, not {asked}, and their "
-        "features cannot be mixed: use the same embedder, or another --store"
-    )
+def _rules(cameras: CameraSettings, catalogue: Catalogue) -> list[Record]:
+    rules = cameras.remembering(catalogue.rules)
+    return [] if rules == catalogue.rules else [Cameras(rules)]
 
 
 def _printable(url: str) -> str:

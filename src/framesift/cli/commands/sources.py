@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Typer
+from typer import Option, Typer
 
 from framesift.cli import options, printing
 from framesift.cli.options import DEFAULT_STORE
@@ -48,8 +48,30 @@ def ingest(
     return printing.failures(result.failed)
 
 
+@app.command()
+def reembed(
+    embedder: Annotated[str, Option(metavar="NAME", help="The new one, as for ingest.")],
+    store: options.Store = DEFAULT_STORE,
+    scheduler: options.Scheduler = None,
+    workers: options.Workers = None,
+    json: options.Json = False,
+) -> None:
+    """Move the store to another embedder. Labels and picks stay."""
+    from framesift.tasks.reembed import reembed
+    from framesift.tasks.workers import workers_at
+
+    with progress_bar(), workers_at(scheduler, workers) as running:
+        result = reembed(store, embedder, running)
+    line = (
+        f"Embedded {counted(result.samples, 'sample')} of {counted(result.sources, 'source')} "
+        f"with {result.embedder}. A model that was trained before needs training again."
+    )
+    printing.show(json, asdict(result), [line])
+
+
 def ingested_lines(result: Ingested) -> Iterator[str]:
+    yield from printing.abridged(result.notes)
     yield (
-        f"Added {counted(result.samples, 'frame')} from {counted(result.added, 'source')}. "
+        f"Added {counted(result.samples, 'sample')} from {counted(result.added, 'source')}. "
         f"Already in the store: {result.skipped:,}. Failed: {len(result.failed):,}."
     )

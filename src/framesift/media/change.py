@@ -1,0 +1,37 @@
+"""Tell a frame in which nothing changed from one with a small, distant vehicle in it."""
+
+import numpy as np
+
+# A patch differs if its mean moved by more than this many times the noise of such patches.
+NOISE_MULTIPLE = 7
+# Whatever the noise, the bar lies between these, in levels of 255. Under heavy noise every frame
+# counts as changed, which costs only time.
+FINE_BAR, COARSE_BAR = (3.5, 7.0), (2.0, 3.5)
+COARSE = 4  # cells
+
+
+def has_changed(before: np.ndarray, after: np.ndarray) -> bool:
+    """Compare two of `Converter.outline`'s results, plane by plane.
+
+    Patches of 2 × 2 cells find what is small, and those of 8 × 8 what is faint.
+    """
+    if before.shape != after.shape or min(after.shape[1:]) < 2 * COARSE:
+        return True
+    for old, new in zip(before, after, strict=True):
+        difference = np.subtract(new, old, dtype=np.float32)
+        if _stands_out(difference, *FINE_BAR) or _stands_out(_coarse(difference), *COARSE_BAR):
+            return True
+    return False
+
+
+def _stands_out(difference: np.ndarray, lowest: float, highest: float) -> bool:
+    pairs = difference[1:] + difference[:-1]
+    patches = np.abs(pairs[:, 1:] + pairs[:, :-1]) / 4
+    noise = patches.mean() * np.sqrt(np.pi / 2)  # the deviation, if it is normal
+    return bool(patches.max() > min(max(NOISE_MULTIPLE * noise, lowest), highest))
+
+
+def _coarse(cells: np.ndarray) -> np.ndarray:
+    height, width = (length // COARSE for length in cells.shape)
+    rows = cells[: height * COARSE, : width * COARSE].reshape(height, COARSE, -1).sum(axis=1)
+    return rows.reshape(height, width, COARSE) @ np.full(COARSE, COARSE**-2, np.float32)
