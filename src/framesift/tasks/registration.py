@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import IO
 
-from more_itertools import chunked
+from more_itertools import chunked, first
 from msgspec.structs import replace
 
-from framesift.errors import SourceError, StorageError, reason_of
+from framesift.errors import BadValueError, SourceError, StorageError, reason_of
 from framesift.media.survey import Survey, survey, survey_image
 from framesift.storage.catalogue import Catalogue
 from framesift.storage.files import filesystem, reaching
@@ -21,7 +21,8 @@ from framesift.tasks.discovery import SourceFile, reading
 from framesift.tasks.isolation import isolating
 from framesift.tasks.progress import track
 from framesift.tasks.settling import settle
-from framesift.tasks.workers import Workers
+from framesift.tasks.setup import Setup
+from framesift.tasks.workers import Threads, Workers
 
 FILES_PER_JOB = {"video": 32, "image": 512}
 FILES_PER_COMMIT = 5000
@@ -75,6 +76,22 @@ def register(
     for batch in chunked(findings, FILES_PER_COMMIT):
         enter(store, batch, cameras)
     return settled
+
+
+def register_one(store: Store, file: SourceFile, setup: Setup) -> tuple[SourceFile, Source]:
+    """Return the file as it was read, and the source that an ingest would make of it."""
+    cameras = CameraSettings(setup, [file.url], [file])
+    cameras.recall((catalogue := store.journal.latest()).rules)
+    file = first(register(store, unread(catalogue, [file], cameras), cameras, Threads()), file)
+    catalogue = store.journal.latest()
+    if (source := catalogue.source_at(file.url)) is None:
+        reason = catalogue.locations[file.url].failure or "the store was told to forget it"
+        raise SourceError(f"{file.url}: {reason}")
+    if cameras.applied(source, file.url, is_new=False) != source:
+        raise BadValueError(
+            f"the store has {file.url} with other settings: change them with ingest"
+        )
+    return file, source
 
 
 def enter(store: Store, findings: list[Finding], cameras: CameraSettings) -> None:
