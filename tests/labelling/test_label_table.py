@@ -41,3 +41,8 @@ def test_an_ambiguous_table_is_refused(data, message):
 @pytest.mark.parametrize("text", ["75.5", "75,5", "1:15.5", "0:01:15.500", "75.5 s", "7.55E+01"])
 def test_times_are_read_in_the_usual_spellings(text):
     assert seconds(text) == 75.5
+
+
+@pytest.mark.parametrize("text", ["Heavy\0", "\x1b[32mheavy\x1b[0m", "\u200bHEAVY\xa0"])
+def test_signs_that_no_one_sees_make_no_second_class(text):
+    assert read_label_table(f"video,label\na,{text}".encode(), "")[0].label == "heavy"

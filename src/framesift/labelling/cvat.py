@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from io import StringIO
+from posixpath import basename
 from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException
@@ -26,7 +27,7 @@ from framesift.labelling.stills import Documents, Still
 # this attribute, whose value names the guess, and so cannot outlast a change of class.
 STATUS, CHECKED, GUESS = "status", "checked", "guess: "
 NEW_CLASS, TYPED = "new class", "name"  # a tag, and its attribute
-EDGES = "xtl", "ytl", "xbr", "ybr"
+IMAGES = "images/"  # where its readers look for the stills
 Attribute = dict[str, object]
 
 
@@ -78,16 +79,10 @@ def _label(name: str, kind: str, attributes: list[Attribute]) -> Element:
 
 def _image(position: int, still: Still) -> Element:
     across, down = still.size
-    image = element("image", id=position, name=still.file, width=across, height=down)
+    image = element("image", id=position, name=basename(still.file), width=across, height=down)
     if still.guess:
         status = element("attribute", GUESS + still.guess[0], name=STATUS)
         image.append(element("tag", status, label=still.guess[0], source="auto"))
-    if still.label:
-        image.append(element("tag", label=still.label, source="manual"))
-    for name, (x, y, width, height) in still.boxes:
-        pixels = x * across, y * down, (x + width) * across, (y + height) * down
-        edges = {key: f"{at:.2f}" for key, at in zip(EDGES, pixels, strict=True)}
-        image.append(element("box", label=name, source="manual", occluded=0, **edges))
     return image
 
 
@@ -139,7 +134,7 @@ def _boxes(image: Element) -> Iterator[Box]:
         turn = float(shape.get("rotation") or 0)
         match shape.tag:
             case "box":
-                points = corners(numbers(*EDGES), turn)
+                points = corners(numbers("xtl", "ytl", "xbr", "ybr"), turn)
             case "ellipse":
                 x, y, across, down = numbers("cx", "cy", "rx", "ry")
                 points = corners((x - across, y - down, x + across, y + down), turn)

@@ -16,12 +16,13 @@ from framesift.labelling.rows import LabelRow
 
 MOST_ENTRIES = 5_000_000  # lines of text, objects and lists of JSON, or tags of XML
 FORMATS = "a CSV, or an export of Label Studio, CVAT for images, COCO or YOLO"
+STRUCTURED = (".json", ".xml")
 IS_JSON, IS_XML = re.compile(r'\s*(\[\s*[]\[{]|\{\s*["}])'), re.compile(r"\s*<[\w?!]")
 
 
 def read_file(data: bytes, name: str, field: str | None = None) -> list[LabelRow]:
     text = text_of(data, name)
-    if IS_JSON.match(text) or IS_XML.match(text):
+    if IS_JSON.match(text) or IS_XML.match(text) or name.lower().endswith(STRUCTURED):
         rows = _structured(text, name, field)
         if rows is None:
             raise BadValueError(f"{name} is not a label file: give {FORMATS}")
@@ -47,7 +48,7 @@ def read_bundle(
             for row in rows_of(file) or []
         ]
 
-    marked = each((".json", ".xml"), lambda file: _structured(text(file), file, field))
+    marked = each(STRUCTURED, lambda file: _structured(text(file), file, field))
     if any(not row.unchecked for row in marked):
         return marked
     tables = (".csv", ".tsv")

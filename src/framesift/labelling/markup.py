@@ -1,9 +1,6 @@
 """XML in which users' text stays text."""
 
-import re
 from xml.etree.ElementTree import Element, indent, tostring
-
-ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # in XML, even when escaped
 
 
 def element(tag: str, /, *content: Element | str, **attributes: object) -> Element:
@@ -18,4 +15,4 @@ def element(tag: str, /, *content: Element | str, **attributes: object) -> Eleme
 
 def xml_bytes(root: Element) -> bytes:
     indent(root)
-    return ILLEGAL.sub("\ufffd", tostring(root, "unicode") + "\n").encode()
+    return tostring(root, "utf-8") + b"\n"

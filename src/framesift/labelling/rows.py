@@ -1,5 +1,6 @@
 """What a label file says, whatever its format."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -7,6 +8,9 @@ from math import cos, isfinite, radians, sin
 from unicodedata import normalize
 
 from framesift.errors import BadValueError
+
+# A terminal's colour codes, and signs that no one sees or that XML cannot hold.
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f\x7f\u200b\ufeff\ufffe\uffff]")
 
 Area = tuple[float, float, float, float]  # left, top, width, height, as shares of the frame
 Box = tuple[str, Area]
@@ -33,7 +37,7 @@ class LabelRow:
 
 def class_name(text: str) -> str:
     """Return a label as it is stored, so that "Heavy" and "heavy " are one class."""
-    return normalize("NFKC", text).strip().lower()
+    return normalize("NFKC", INVISIBLE.sub("", text)).strip().lower()
 
 
 def box_around(name: str, points: Sequence[float], size: Sequence[float] = (1, 1)) -> Box:

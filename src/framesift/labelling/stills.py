@@ -17,7 +17,6 @@ class Still:
     time: float
     size: tuple[int, int] = (0, 0)  # pixels across and down
     guess: tuple[str, float] | None = None  # the model's, and its confidence
-    label: str | None = None
     boxes: tuple[Box, ...] = ()
 
 

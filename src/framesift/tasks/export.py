@@ -56,7 +56,8 @@ def export(
         raise BadValueError(f"the picks of {round_.id} have no pictures: use --format folder")
     if format == "cvat" and round_.packet:
         raise BadValueError("a CVAT task takes one video: export clips with --format label-studio")
-    files = {pick.id: file_name(pick) for pick in pictured}
+    within = cvat.IMAGES if format == "cvat" else ""
+    files = {pick.id: within + file_name(pick) for pick in pictured}
     stills, size, failed = write_stills(opened, pictured, folder, files, save=True)
     written = {still.id for still in stills}
     listed = [pick for pick in picks if pick.id in written or pick.id not in files]

@@ -138,7 +138,7 @@ def _label_studio(result: Exported, image_url: str | None) -> Iterator[str]:
 
 def _cvat(result: Exported) -> Iterator[str]:
     annotations, labels = result.documents
-    yield f"Create a CVAT task from the stills, and paste {labels} under Labels, Raw."
+    yield f"Create a CVAT task from {result.folder}/images, and paste {labels} under Labels, Raw."
     if result.guessed:
         yield f"Upload {annotations} as CVAT 1.1. Set each tag's status to checked, or change it."
     yield "Label, export as CVAT for images 1.1, and give that zip to framesift label."
