@@ -5,6 +5,7 @@ import torch
 from footage import picture
 from PIL import Image
 
+from framesift.models import resnet
 from framesift.models.embedder import Embedder
 from framesift.models.names import timm_name
 
@@ -19,6 +20,13 @@ def test_features_are_those_of_the_pretrained_network_in_float32(name, dim):
     expected = network(torch.tensor(pixels).float().permute(0, 3, 1, 2)).detach()
     assert features.shape == (2, dim)
     assert torch.cosine_similarity(torch.tensor(features), expected).min() > 0.998
+
+
+def test_the_default_network_has_the_same_recipe_with_and_without_timm(monkeypatch):
+    direct = Embedder(resnet.NAME)
+    assert resnet.downloaded_weights()
+    monkeypatch.setattr(resnet, "downloaded_weights", lambda: None)
+    assert Embedder(resnet.NAME).weights == direct.weights == "dbfc7ec6c9fe7415"
 
 
 def test_an_unknown_name_is_refused():

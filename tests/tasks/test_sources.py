@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import UTC, datetime
 from fractions import Fraction
 from io import BytesIO
 from pathlib import Path
@@ -12,18 +13,18 @@ import numpy as np
 import pytest
 from footage import HEIGHT, KINDS, WIDTH, aged, number_in, picture, write_video
 from PIL import Image
+from sources import stills_of, write_image
 
-from framesift import open_store
+from framesift import open_store, select
 from framesift.errors import SourceError
 from framesift.media.pictures import Converter, as_frame
 from framesift.models.embedder import load_embedder
 from framesift.models.names import timm_name
+from framesift.storage.records import Forgotten, Retired
 from framesift.tasks import embedding, pieces, registration, settling
 from framesift.tasks import ingest as ingest_module
 from framesift.tasks.ingest import ingest
-from framesift.tasks.picks import Pick
 from framesift.tasks.setup import Setup
-from framesift.tasks.stills import encode_picks
 from framesift.tasks.workers import Threads
 
 
@@ -36,19 +37,6 @@ def inbox(tmp_path):
 @pytest.fixture
 def take(inbox, store, tiny):
     return lambda **options: ingest([str(inbox)], store, embedder=tiny, **options)
-
-
-def write_image(path, number=0, scene=0):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(picture(number, scene)).save(path)
-    return aged(path)
-
-
-def stills_of(store):
-    opened, found = open_store(store), {}
-    picks = [Pick(sample.id, sample.source, sample.time) for sample in opened.samples()]
-    _, failed = encode_picks(opened, picks, Threads(), save=False, each=found.__setitem__)
-    return [found.get(pick) for pick in picks], failed
 
 
 def nearest(store, tiny, pictures):
@@ -285,3 +273,28 @@ def test_a_frame_past_the_limit_is_refused_under_a_memory_cap(inbox):
     command = [sys.executable, "-W", "ignore", "-c", REFUSING, inbox]
     reasons = subprocess.check_output(command, text=True).splitlines()
     assert ["past the limit" in reason for reason in reasons] == [True] * 3
+
+
+def test_black_and_frozen_frames_do_not_swallow_the_budget(inbox, store, take, monkeypatch):
+    black, frozen = np.zeros_like(picture(0)), picture(0, 99)
+    drawn = [black] * 15 + [frozen] * 15 + [picture(n, n) for n in range(30)]
+    monkeypatch.setattr("footage.picture", lambda number, scene: drawn[number])
+    write_video(inbox / "a.mp4")
+    take(fps=10)
+    picks = select(np.asarray(open_store(store).features()), 12).indices
+    assert (picks < 30).sum() <= 2
+
+
+def test_a_forgotten_recording_stays_out_when_it_comes_back_longer(inbox, store, take):
+    whole = write_video(inbox / "a.ts", 12).read_bytes()
+    (inbox / "a.ts").write_bytes(whole[: len(whole) // 2])
+    aged(inbox / "a.ts")
+    (source,) = take().source_ids
+    opened = open_store(store)
+    names = tuple(segment.name for segment in opened.journal.latest().segments)
+    now = datetime.now(UTC)
+    opened.journal.commit(lambda _: [Retired(now, names), Forgotten(now, (source,))])
+    (inbox / "b.ts").write_bytes(whole)
+    aged(inbox / "b.ts")
+    result = take()
+    assert (result.samples, result.skipped, result.failed) == (0, 2, [])

@@ -24,11 +24,11 @@ class Embedder:
         keep_freed_memory()
         self.name = name
         if name == resnet.NAME:
-            weights = resnet.downloaded_weights() or _pretrained(name).state_dict()
+            weights = resnet.downloaded_weights() or pretrained(name).state_dict()
             network: Any = resnet.ResNet18(weights)
             config: Any = resnet.CONFIG
         else:
-            network = _pretrained(name).eval()
+            network = pretrained(name).eval()
             weights, config = network.state_dict(), network.pretrained_cfg
         digest = hashlib.sha256()
         for tensor in weights.values():
@@ -86,7 +86,7 @@ def load_embedder(name: str, threads: int | None = None) -> Embedder:
 _cached = lru_cache(maxsize=1)(Embedder)
 
 
-def _pretrained(name: str) -> Any:
+def pretrained(name: str, classes: int = 0) -> Any:
     import timm
 
     if ":" not in name and not timm.is_model(name):
@@ -96,7 +96,7 @@ def _pretrained(name: str) -> Any:
         )
     options: dict[str, Any] = {"img_size": SIDES[name]} if name == SHORT_NAMES["dinov2"] else {}
     try:
-        return timm.create_model(name, pretrained=True, num_classes=0, **options)
+        return timm.create_model(name, pretrained=True, num_classes=classes, **options)
     except Exception as error:  # the hub's client, timm and safetensors share no base
         cause = str(error).strip().partition("\n")[0]
         raise ServiceError(f"the weights of {name} could not be loaded: {cause}") from error

@@ -9,6 +9,9 @@ from framesift.errors import BadValueError
 
 FIELDS = {
     "%Y": r"(?:19|20)\d\d",
+    "%y": r"\d\d",
+    "%M": r"\d\d",
+    "%S": r"\d\d",
     "%j": r"\d{3}",
     "%f": r"\d{1,6}",
     "%b": r"[a-z]{3}",
@@ -16,7 +19,7 @@ FIELDS = {
     "%p": r"[ap]m",
     "%z": r"(?:z|[-+]\d\d:?\d\d)",
     "%s": r"\d{10}(?:\d{3})?",
-} | {f"%{letter}": r"\d\d" for letter in "ymdHIMS"}
+} | {f"%{letter}": r"\d\d|(?<!\d)\d(?!\d)" for letter in "mdHI"}
 YEAR, DAY, HOUR = {"%Y", "%y"}, {"%d", "%j"}, {"%H", "%I"}
 MONTH = {"%m", "%b", "%B", "%j"}
 
