@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from framesift.errors import StorageError
+from framesift.storage import index
+from framesift.storage import journal as journal_module
 from framesift.storage.files import Folder
 from framesift.storage.index import INDEX
 from framesift.storage.journal import INDEX_EVERY, Journal
@@ -65,3 +67,29 @@ def test_a_damaged_commit_is_named(store):
     Path(store, "journal/0000000000.json").write_text("{")
     with pytest.raises(StorageError, match=r"0000000000\.json is damaged"):
         Journal(Folder(store)).latest()
+
+
+def test_the_index_copies_each_record_a_few_times_in_bounded_files(store, monkeypatch):
+    monkeypatch.setattr(journal_module, "INDEX_EVERY", 2)
+    monkeypatch.setattr(index, "FULL_BYTES", 4000)
+    sizes, write = [], Folder.write
+    monkeypatch.setattr(Folder, "write", lambda *args: sizes.append(len(args[2])) or write(*args))
+    writers = Journal(Folder(store)), Journal(Folder(store))
+    for number in range(600):
+        writers[number % 7 == 0].commit(count_up)
+    runs = Folder(store).entries(INDEX)
+    assert sum(sizes) < 8 * sum(run.size for run in runs)
+    assert len(runs) < 12 and max(sizes) < 3 * 4000
+    assert list(Journal(Folder(store)).latest().locations) == list(map(str, range(600)))
+
+
+def test_a_run_that_is_merged_away_under_a_reader_costs_nothing_but_time(store, monkeypatch):
+    writer = Journal(Folder(store))
+    for _ in range(2 * INDEX_EVERY):
+        writer.commit(count_up)
+    stale = Folder(store).entries(INDEX)
+    for _ in range(2 * INDEX_EVERY):
+        writer.commit(count_up)
+    assert not Path(store, stale[0].name).exists()
+    monkeypatch.setattr(Folder, "entries", lambda *_: stale)
+    assert len(Journal(Folder(store)).latest().locations) == 4 * INDEX_EVERY

@@ -2,11 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from framesift.storage.arrays import THREADS, open_array
+from framesift.storage.arrays import THREADS, open_array, read_array
 from framesift.storage.files import Folder
 
 GAP_BYTES = 2**20  # rows that lie closer are read in one request, with what is between them
@@ -46,6 +47,9 @@ class Features:
             offsets, name = self.offsets[run], self.names[self.segments[run[0]]]
             start, done = int(offsets[0]), 0
             array = open_array(self.folder, f"{name}/features")
+            if not self.folder.is_local and array.shape[0] <= gap:
+                values[run] = _small_array(self.folder.url, array.name)[offsets]
+                return
             for piece in array.pieces(start, int(offsets[-1]) + 1):
                 upto = int(offsets.searchsorted(start + len(piece)))
                 values[_sliced(run[done:upto])] = piece[_sliced(offsets[done:upto] - start)]
@@ -55,6 +59,12 @@ class Features:
             with ThreadPoolExecutor(THREADS) as threads:
                 list(threads.map(read_run, np.split(order, np.flatnonzero(apart) + 1)))
         return values
+
+
+@lru_cache(64)
+def _small_array(url: str, name: str) -> np.ndarray:
+    """Each job of each pass wants a few rows of every small segment. One request serves all."""
+    return read_array(Folder(url), name)
 
 
 def _sliced(rows: np.ndarray) -> slice | np.ndarray:

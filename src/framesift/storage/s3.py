@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from botocore import exceptions as boto
+from fsspec.asyn import sync_wrapper
 from more_itertools import chunked
 from s3fs.core import S3_RETRYABLE_ERRORS, S3FileSystem  # type: ignore[import-untyped]
 
@@ -41,6 +42,8 @@ class Bucket(S3FileSystem):  # type: ignore[misc]
                     raise _in_words(error, request) from None
             await asyncio.sleep(pause * random.uniform(0.5, 1))
             pause = min(2 * pause, LONGEST_PAUSE)
+
+    call_s3 = sync_wrapper(_call_s3)
 
     async def _isfile(self, path: str) -> bool:
         """fsspec's takes any fault to mean that the file is gone."""
@@ -97,7 +100,9 @@ def _is_passing(error: Exception) -> bool:
     if status:
         return status in PASSING_STATUSES or code in PASSING_CODES
     is_broken_line = isinstance(error, (boto.ConnectionError, *S3_RETRYABLE_ERRORS))
-    return is_broken_line and not isinstance(error, boto.SSLError)
+    # botocore reports a header that cannot be sent, as of a key with a line end, as a broken line.
+    is_unsendable = isinstance(getattr(error, "kwargs", {}).get("error"), ValueError)
+    return is_broken_line and not (is_unsendable or isinstance(error, boto.SSLError))
 
 
 def _in_words(error: Exception, request: dict[str, Any]) -> Exception:
