@@ -6,8 +6,9 @@ from uuid import uuid4
 from xml.etree import ElementTree
 
 import av
+import numpy as np
 import pytest
-from footage import number_in, write_video
+from footage import aged, number_in, write_video
 from holding import hold_out
 
 from framesift import open_store
@@ -172,3 +173,24 @@ def test_a_clip_that_is_labelled_in_label_studio_labels_its_packet(filled, tmp_p
     import_labels(str(tasks), filled)
     labelled = [(one.source, one.time) for one in open_store(filled).samples() if one.label]
     assert labelled == [(pick.source, pick.time), (pick.source, pick.time + 1)]
+
+
+def test_rows_of_features_are_exported_as_a_manifest_alone(store, tmp_path):
+    np.save(tmp_path / "rows.npy", np.random.default_rng(0).normal(size=(9, 4)))
+    ingest([str(aged(tmp_path / "rows.npy"))], store)
+    picked = select_samples(store, Request("3")).samples
+    with pytest.raises(ValueError, match="no pictures"):
+        export(store, str(tmp_path / "out"), format="cvat")
+    manifest = Path(export(store, str(tmp_path / "out")).manifest)
+    assert list((tmp_path / "out").iterdir()) == [manifest]
+    manifest.write_bytes(manifest.read_bytes().replace(b"\n,,", b"\n,car,"))
+    import_labels(str(manifest), store)
+    assert {one.id for one in open_store(store).samples() if one.label} == {p.id for p in picked}
+    assert export_labelled(store, str(tmp_path / "set")).exported == 3
+
+
+def test_a_source_that_moved_is_found_once_it_is_ingested_there(picks, store, tmp_path):
+    (tmp_path / "in").rename(tmp_path / "moved")
+    ingest([str(tmp_path / "moved")], store, fps=2)
+    assert export(store, str(tmp_path / "out")).failed == []
+    assert number_in((tmp_path / f"out/{picks[5].id}.jpg").read_bytes()) == 10 * picks[5].time

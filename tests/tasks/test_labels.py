@@ -4,7 +4,8 @@ import tracemalloc
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 import pytest
-from footage import aged, write_video
+from footage import aged, picture, write_video
+from PIL import Image
 
 from framesift import open_store
 from framesift.storage.records import Box
@@ -172,3 +173,17 @@ def test_a_zip_that_unpacks_to_far_more_is_refused_in_little_memory(
         assert tracemalloc.get_traced_memory()[1] < 2**22
     finally:
         tracemalloc.stop()
+
+
+def test_images_are_matched_by_their_file_names_and_leave_the_pool(tmp_path, store, tiny, label):
+    (tmp_path / "in").mkdir()
+    for scene, name in enumerate(["a.png", "b c.png", "d.png"]):
+        Image.fromarray(picture(0, scene)).save(tmp_path / "in" / name)
+        aged(tmp_path / "in" / name)
+    ingest([str(tmp_path / "in")], store, embedder=tiny)
+    label("image,label", "A.PNG,wet")
+    box = {"x": 10, "y": 20, "width": 30, "height": 40, "rectanglelabels": ["car"]}
+    label(json.dumps([{"image": "/data/upload/1/0a1b2c3d-b_c.png", "label": [box]}]))
+    assert first_clip(store) == ["wet", None, None]
+    assert list(open_store(store).journal.latest().boxes) == [ids(store)[1]]
+    assert [pick.id for pick in select_samples(store, Request("3")).samples] == [ids(store)[2]]

@@ -2,12 +2,13 @@ import json
 from pathlib import Path
 
 import pytest
-from footage import number_in
+from footage import number_in, write_video
 from holding import hold_out
 from torchvision.datasets import ImageFolder
 
 from framesift import open_store
 from framesift.labelling.delimited import csv_bytes
+from framesift.tasks.ingest import ingest
 from framesift.tasks.labels import import_labels, read_rows
 from framesift.tasks.training_set import export_labelled
 
@@ -80,3 +81,17 @@ def test_boxes_come_out_again_with_the_test_set_as_a_split(filled, tmp_path, for
     else:
         line = (out / f"labels/train/{a}.txt").read_text()
         assert line == "0 0.250000 0.500000 0.250000 0.500000\n"
+
+
+def test_a_frame_whose_source_has_gone_moves_to_its_new_class(tmp_path, store, tiny):
+    video = write_video(tmp_path / "in/a.mp4", 2)
+    ingest([str(video)], store, embedder=tiny)
+    for name in ("wet", "dry"):
+        (tmp_path / "labels.csv").write_text(f"video,label\na,{name}")
+        import_labels(str(tmp_path / "labels.csv"), store)
+        result = export_labelled(store, str(tmp_path / "out"))
+        video.unlink(missing_ok=True)
+    assert [failure.source for failure in result.failed] == [str(video)]
+    stills = sorted((tmp_path / "out").rglob("*.jpg"))
+    assert [(s.parent.name, number_in(s.read_bytes())) for s in stills] == [("dry", 0), ("dry", 10)]
+    assert not list(Path(store).rglob("*.jpg"))

@@ -21,7 +21,7 @@ from framesift.storage.table import SampleTable, source_id_of
 from framesift.tasks.picks import Pick, recorded_picks
 from framesift.tasks.predictions import guesses
 from framesift.tasks.status import Failure
-from framesift.tasks.stills import encode_picks, saved_name
+from framesift.tasks.stills import encode_picks
 from framesift.tasks.workers import Threads
 
 MANIFEST = "manifest.csv"
@@ -58,8 +58,8 @@ def export(
         raise BadValueError("a CVAT task takes one video: export clips with --format label-studio")
     within = cvat.IMAGES if format == "cvat" else ""
     files = {pick.id: within + file_name(pick) for pick in pictured}
-    stills, size, failed = write_stills(opened, pictured, folder, files, save=True)
-    written = {still.id for still in stills}
+    written, size, failed = write_stills(opened, pictured, folder, files, save=True)
+    stills = [written[pick.id] for pick in picks if pick.id in written]
     listed = [pick for pick in picks if pick.id in written or pick.id not in files]
     documents = {MANIFEST: manifest(listed, files)}
     if format != "folder":
@@ -84,20 +84,21 @@ def has_picture(table: SampleTable, pick: Pick) -> bool:
 
 def write_stills(
     store: Store, picks: list[Pick], folder: Folder, files: Mapping[str, str], *, save: bool
-) -> tuple[list[Still], int, list[Failure]]:
+) -> tuple[dict[str, Still], int, list[Failure]]:
     """Write each pick to its file. Return those that could be had, their bytes, and the rest."""
     written = {}
 
     def write(pick: Pick, data: bytes) -> None:
-        folder.write(files[pick.id], data)
-        size = Image.open(BytesIO(data)).size if pick.end is None else (0, 0)
-        written[pick.id] = Still(pick.id, files[pick.id], pick.source, pick.time, size)
+        written[pick.id] = write_still(folder, files[pick.id], pick, data)
 
-    sizes, failed = encode_picks(store, picks, Threads())
-    for pick in picks:
-        if data := store.folder.read(saved_name(pick)):
-            write(pick, data)
-    return [written[pick.id] for pick in picks if pick.id in written], sum(sizes.values()), failed
+    sizes, failed = encode_picks(store, picks, Threads(), save=save, each=write)
+    return written, sum(sizes.values()), failed
+
+
+def write_still(folder: Folder, file: str, pick: Pick, data: bytes) -> Still:
+    folder.write(file, data)
+    size = Image.open(BytesIO(data)).size if pick.end is None else (0, 0)
+    return Still(pick.id, file, pick.source, pick.time, size)
 
 
 def _classes(

@@ -1,30 +1,23 @@
 """Write the labelled samples as a data set to train on elsewhere."""
 
 import posixpath
-from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from hashlib import sha256
-from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from framesift.errors import BadValueError
 from framesift.labelling import coco, yolo
 from framesift.labelling.class_folders import class_folder
-from framesift.labelling.json_text import from_json
 from framesift.labelling.manifest import file_name, manifest
-from framesift.labelling.stills import Documents, Still
+from framesift.labelling.stills import Still
 from framesift.storage.files import Folder
 from framesift.storage.store import open_store
 from framesift.storage.table import SampleTable
-from framesift.tasks.export import MANIFEST, has_picture, write_stills
-from framesift.tasks.label_files import sizes_under
+from framesift.tasks.export import MANIFEST, has_picture, write_still, write_stills
+from framesift.tasks.export_folder import ExportFolder
 from framesift.tasks.picks import pick_at
 from framesift.tasks.status import Failure
 
-INVENTORY = ".framesift-export.json"  # each file that was written, with a document's digest
 BOX_FORMATS = {"coco": coco.dataset, "yolo": yolo.dataset}
 
 
@@ -64,10 +57,16 @@ def export_labelled(
         else f"{class_folder(labels[pick.id] or '')}/{file_name(pick)}"
         for pick in pictured
     }
-    _make_room(folder, set(files.values()))
-    _note(folder, files.values(), {})
-    stills, size, failed = write_stills(opened, pictured, folder, files, save=False)
-    written = {still.id for still in stills}
+    target = ExportFolder(folder, files.values())
+    written, size, failed = write_stills(opened, pictured, folder, files, save=False)
+    # Where a source has gone since an earlier export, that export may hold the only copy.
+    spare = {posixpath.basename(name): name for name in target.earlier}
+    for pick in pictured:
+        name = None if pick.id in written else spare.get(file_name(pick))
+        if name and (data := folder.read(name)):
+            written[pick.id] = write_still(folder, files[pick.id], pick, data)
+            size += len(data)
+    stills = [written[pick.id] for pick in picks if pick.id in written]
     listed = [pick for pick in picks if pick.id in written or pick.id not in files]
     documents = {MANIFEST: manifest(listed, files, labels)}
     if format in BOX_FORMATS:
@@ -76,9 +75,7 @@ def export_labelled(
             drawn = tuple((box.name, box.area) for box in boxes[still.id])
             split.setdefault(subsets[still.id], []).append(replace(still, boxes=drawn))
         documents |= BOX_FORMATS[format](split)
-    _note(folder, files.values(), documents)
-    for name, data in documents.items():
-        folder.write(name, data)
+    target.finish([still.file for still in stills], documents)
     size += sum(map(len, documents.values()))
     counts = len(listed), int((marked & held).sum()), len(boxes)
     return TrainingSet(folder.url, folder.url_of(MANIFEST), *counts, size, failed)
@@ -93,30 +90,3 @@ def _marked(table: SampleTable, format: str) -> np.ndarray:
     if format not in BOX_FORMATS and with_boxes.any() and not with_class.any():
         raise BadValueError("the store has boxes and no classes: use --format coco or yolo")
     return with_boxes if format in BOX_FORMATS else with_class
-
-
-def _note(folder: Folder, stills: Collection[str], documents: Documents) -> None:
-    digests = {name: sha256(data).hexdigest() for name, data in documents.items()}
-    folder.write(INVENTORY, msgspec.json.encode(dict.fromkeys(stills, "") | digests))
-
-
-def _make_room(folder: Folder, wanted: set[str]) -> None:
-    """Remove what an earlier export left, or a corrected frame would be in two classes."""
-    noted = (folder.read(INVENTORY) or b"{}").decode(errors="replace")
-    ours = from_json(noted, folder.url_of(INVENTORY), dict[str, str])
-    present = sizes_under(folder.url).keys()
-    for name in present:
-        if name not in ours or (
-            ours[name] and ours[name] != sha256(folder.read(name) or b"").hexdigest()
-        ):
-            raise BadValueError(
-                f"{folder.url_of(name)} is not as export --labelled left it, and could mix with "
-                "the data set or be lost: move it away, or name an empty folder"
-            )
-    for name in present - wanted:
-        folder.remove(name)
-    if folder.is_local:  # ImageFolder fails on a class with no image
-        kept = {posixpath.dirname(name) for name in present & wanted}
-        for emptied in {posixpath.dirname(name) for name in present} - kept - {""}:
-            with suppress(OSError):
-                Path(folder.url_of(emptied)).rmdir()
