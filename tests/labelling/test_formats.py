@@ -71,12 +71,20 @@ def test_label_studio_gives_what_people_submitted_and_nothing_else():
 @pytest.mark.parametrize("form", [json.dumps, as_csv])
 def test_in_the_flat_formats_the_column_is_named_after_the_control(form):
     records = [
-        flat("a", traffic="Heavy"),
+        flat("a", traffic="Heavy", time=3),
         flat("b", annotation_id=None),
         flat("c", traffic={"choices": ["wet", "dark"]}),
-        flat("d", box=[RECTANGLE]),
     ]
-    assert said(read(form(records))) == [("a", "heavy"), ("c", "wet"), ("c", "dark"), ("d", (CAR,))]
+    assert said(read(form(records))) == [("a", "heavy"), ("c", "wet"), ("c", "dark")]
+
+
+@pytest.mark.parametrize("form", [json.dumps, as_csv])
+def test_a_column_beside_boxes_is_a_class_only_if_the_user_says_so(form):
+    content = form([flat("a", camera="north", label=[RECTANGLE])])
+    with pytest.raises(ValueError, match="--field"):
+        read(content)
+    assert said(read(content, field="label")) == [("a", (CAR,))]
+    assert said(read(content, field="camera")) == [("a", "north"), ("a", (CAR,))]
 
 
 @pytest.mark.parametrize("form", [json.dumps, as_csv])
@@ -109,6 +117,8 @@ def test_label_studios_ranges_in_seconds_are_read_and_those_in_frames_reported()
     first, second = read([task("a.mp4", in_seconds), task("b.mp4", in_frames)])
     assert (first.label, first.start, first.end) == ("jam", "1.5", "3")
     assert "frames" in second.fault
+    (third,) = read([{"video": "c#1?.mp4", "start": 0, "end": 2, "label": "jam"}])
+    assert (third.video, third.start, third.end) == ("c#1?.mp4", "0", "2")
 
 
 def xml(*images):
@@ -158,8 +168,8 @@ def test_a_cvat_tag_is_a_pre_label_until_someone_checks_or_changes_it(tag, expec
 def test_one_bad_image_is_reported_and_the_others_are_read():
     rows = read(xml(("a", '<box label="car" xtl="1"/>'), ("b", '<tag label="wet"/>')))
     assert [(row.fault, row.label) for row in rows] == [("it lacks 'ytl'", ""), ("", "wet")]
-    lines = ["0 .5 .5 .1 .1 .93", "0 50 50 10 10", "4 .5 .5 .1 .1", "0 .5 .5 nan .1", "0 .5"]
-    files = {f"{n}.txt": line.encode() for n, line in enumerate([*lines, "0 .25 .4 .3 .4"])}
+    lines = ["0 .5 .5 .1 .1 .93", "0 50 50 10 10", "4 .5 .5 .1 .1", "0 .5 .5 nan .1", "car .5"]
+    files = {f"labels/{n}.txt": line.encode() for n, line in enumerate([*lines, "0 .25 .4 .3 .4"])}
     rows = bundle(files | {"obj.names": b"car\n"})
     assert [bool(row.fault) for row in rows] == [True] * 5 + [False]
 

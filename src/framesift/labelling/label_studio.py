@@ -1,7 +1,7 @@
 """Label Studio: tasks and a labelling configuration out; its JSON, JSON-MIN and CSV back."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +10,6 @@ from urllib.parse import unquote
 from framesift.errors import BadValueError
 from framesift.labelling.delimited import read_delimited
 from framesift.labelling.json_text import json_bytes
-from framesift.labelling.label_table import LABELS
 from framesift.labelling.markup import element, xml_bytes
 from framesift.labelling.rows import (
     Box,
@@ -29,8 +28,9 @@ MEDIA = ("image", "video", "img", "image_url", "video_url", "url", "$undefined$"
 NO_CONTROLS = {
     *MEDIA,
     *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
-    *("sample_id", "source", "time", "guess"),
+    *("sample_id", "sample", "source", "file", "time", "start", "end", "score", "reason", "guess"),
 }
+USUAL_CONTROLS = {CHOSEN, "labels", "choice", "choices", "class"}
 Json = dict[str, Any]
 
 
@@ -40,6 +40,7 @@ class _Annotation:
     place: str
     data: Json
     values: list[tuple[str, Json]]  # each with its control's name
+    is_flat: bool  # a text among the values may be the task's data
     is_copied: bool  # made by no one at a screen, as "Create Annotations From Predictions" does
 
 
@@ -96,7 +97,7 @@ def read_csv(data: bytes, name: str, field: str | None) -> list[LabelRow] | None
 
     def keys(cells: list[str], _: str) -> list[str] | None:
         plain = [cell.lower().replace(" ", "_") for cell in cells]
-        return plain if "annotation_id" in plain and not {"start", "end"} & {*plain} else None
+        return plain if "annotation_id" in plain and {"annotator", "lead_time"} & {*plain} else None
 
     if (table := read_delimited(data, name, keys)) is None:
         return None
@@ -133,7 +134,7 @@ def _nested(line: int, task: Json) -> Iterator[_Annotation]:
             if "value" in result  # a relation has none
         ]
         is_copied = bool(one.get("parent_prediction")) and one.get("lead_time") is None
-        yield _Annotation(line, _place(line, task), data, values, is_copied)
+        yield _Annotation(line, _place(line, task), data, values, False, is_copied)
 
 
 def _flat(line: int, record: Json) -> Iterator[_Annotation]:
@@ -147,12 +148,11 @@ def _flat(line: int, record: Json) -> Iterator[_Annotation]:
         if value and isinstance(value, str | dict)
     ]
     is_copied = record.get("lead_time", 0) in (None, "")
-    yield _Annotation(line, _place(line, record), record, values, is_copied)
+    yield _Annotation(line, _place(line, record), record, values, True, is_copied)
 
 
 def _rows(annotations: list[_Annotation], name: str, field: str | None) -> list[LabelRow]:
-    controls = {key for one in annotations for key, value in one.values if _names(key, value)}
-    control = _control(controls - {TYPED}, name, field)
+    control = _control(annotations, name, field)
     rows: list[LabelRow] = []
     for one in annotations:
         row = LabelRow(one.line, place=one.place)
@@ -161,31 +161,48 @@ def _rows(annotations: list[_Annotation], name: str, field: str | None) -> list[
     return without_blanks(rows)
 
 
-def _control(controls: Collection[str], name: str, field: str | None) -> str | None:
+def _control(annotations: list[_Annotation], name: str, field: str | None) -> str | None:
     """Return the control whose value is the class."""
-    usual = [key for key in controls if key.removesuffix("s") in LABELS or key in LABELS]
-    if field is None and len(usual or controls) <= 1:
-        return next(iter(usual or controls), None)
-    if field and (
-        wanted := [k for k in controls if k in (field.lower(), field.lower().replace(" ", "_"))]
-    ):
-        return wanted[0]
-    raise BadValueError(
-        f"{name} has classes under {', '.join(map(repr, sorted(controls))) or 'no name'}: "
-        "choose with label --field NAME"
-    )
+    values = [pair for one in annotations for pair in one.values]
+    keys = {key for key, _ in values}
+    controls = {key for key, value in values if _names(key, value)} - {TYPED}
+    if field:
+        fits = keys & {field.lower(), field.lower().replace(" ", "_")}
+    elif not controls:
+        return None
+    else:
+        # Beside boxes, a lone column of text is as likely to be data, such as a camera's name.
+        is_doubtful = annotations[0].is_flat and any(_is_shape(value) for _, value in values)
+        fits = controls & USUAL_CONTROLS or (set() if is_doubtful else controls)
+    if len(fits) != 1:
+        raise BadValueError(
+            f"{name} has values under {', '.join(map(repr, sorted(keys)))}: "
+            "name the one that holds the labels with label --field NAME"
+        )
+    return fits.pop()
 
 
 def _named(row: LabelRow, data: Json) -> LabelRow:
-    urls = [data[key] for key in MEDIA if data.get(key)]
-    urls += [v for v in data.values() if isinstance(v, str) and ("://" in v or v[:6] == "/data/")]
-    url = urls[0] if urls else ""
+    def first(*keys: str) -> str:
+        return next((str(data[key]) for key in keys if data.get(key) not in (None, "")), "")
+
+    texts = (value for value in data.values() if isinstance(value, str))
+    url = first(*MEDIA) or next((t for t in texts if t.startswith(("http", "/data/"))), "")
+    is_url = url.startswith(("http://", "https://", "/data/"))
+    name = unquote(url.partition("?d=")[2] or url.partition("?")[0]) if is_url else url
     return replace(
         row,
-        id=str(data.get("sample_id") or (data.get("id") if not url else "") or ""),
-        video=unquote(url.partition("?d=")[2] or url.partition("?")[0]),
-        guess=class_name(str(data.get("guess") or "")),
+        id=first("sample_id", "sample", "id"),
+        video=name or first("source", "file"),
+        time=first("time"),
+        start=first("start"),
+        end=first("end"),
+        guess=class_name(first("guess")),
     )
+
+
+def _is_shape(value: Json) -> bool:
+    return "width" in value or "points" in value
 
 
 def _marks(one: _Annotation, row: LabelRow, control: str | None) -> Iterator[LabelRow]:
@@ -203,7 +220,7 @@ def _marks(one: _Annotation, row: LabelRow, control: str | None) -> Iterator[Lab
         if "start" in value:
             span = replace(row, start=str(value["start"]), end=str(value["end"]))
             yield from (replace(span, label=name) for name in _classes(value.get("labels", ())))
-    shapes = [value for _, value in one.values if "width" in value or "points" in value]
+    shapes = [value for _, value in one.values if _is_shape(value)]
     if shapes or not one.values:
         yield replace(row, boxes=_boxes(shapes))
 

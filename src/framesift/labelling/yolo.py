@@ -43,16 +43,16 @@ def read_dataset(files: Collection[str], text_of: Callable[[str], str]) -> list[
     An image under `images` that has no text file has nothing in it, as trainers take it.
     """
     paths = list(map(PurePosixPath, files))
-    texts = {
-        str(path): text
-        for path in paths
-        if path.suffix.lower() == ".txt" and not NAME_LISTS.fullmatch(path.name)
-        if path.stem.lower() not in IMAGE_LISTS
-        if STARTS_AS_BOXES.match(text := text_of(str(path)))
-    }
-    if not any(text.strip() for text in texts.values()):
+    texts = {}
+    for path in paths:
+        if path.suffix.lower() == ".txt" and not NAME_LISTS.fullmatch(path.name):
+            text = text_of(str(path))
+            is_empty_list = not text.strip() and path.stem.lower() in IMAGE_LISTS
+            if "labels" in path.parts or (STARTS_AS_BOXES.match(text) and not is_empty_list):
+                texts[str(path)] = text
+    names, has_keypoints = _names(paths, text_of) if texts else ({}, False)
+    if not (names or any(text.strip() for text in texts.values())):
         return []
-    names, has_keypoints = _names(paths, text_of)
     for path in paths:
         if path.suffix.lower() in PICTURES and "images" in path.parts:
             texts.setdefault(_label_file(path), texts.pop(str(path.with_suffix(".txt")), ""))

@@ -58,7 +58,9 @@ class Matcher:
             return None  # a source whose own name looks like an id
         if given or not name.endswith(".mp4") or match[0] not in self._packets:
             return Label(match[1], row.label, sample=match[0])
-        # An exported clip, within which times count from its start.
+        # An exported clip. A tool counts times from its start, and its manifest does not.
+        if (row.start or row.end) and not row.place:
+            raise BadValueError("it gives times for a clip: name the clip's source instead")
         first = int(self._table.times[found])
         last = self._table.packet_end(found, self._packets[match[0]])
         start, end = _range(row, last - first)
@@ -115,8 +117,9 @@ def clashes(labels: dict[int, Label]) -> dict[int, int]:
 
     A range inside a longer one is no contradiction: the narrower wins.
     """
+    rows = {label: row for row, label in labels.items()}  # one of each, however often it is given
     groups: dict[tuple[str, str | None], list[tuple[int, float, int, str]]] = defaultdict(list)
-    for row, label in labels.items():
+    for label, row in rows.items():
         end = inf if label.end is None else label.end
         groups[label.source, label.sample].append((label.start, -end, row, label.name))
     found = {}
@@ -131,7 +134,7 @@ def clashes(labels: dict[int, Label]) -> dict[int, int]:
                 if name != other_name and not is_inside:
                     found[row], found[other] = other, row
             running.append((start, minus_end, row, name))
-    return found
+    return {row: found[rows[label]] for row, label in labels.items() if rows[label] in found}
 
 
 def _range(row: LabelRow, duration: int) -> tuple[int, int | None]:
