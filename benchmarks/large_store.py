@@ -41,16 +41,15 @@ def fill(url, rows):
     store.journal.commit(lambda _: records)
 
 
-def measure(url, strategy):
+def measure(*words):
     """Return the command's seconds, and its peak memory in GB."""
-    words = ["select", "--store", url, "--budget", str(BUDGET), "--strategy", strategy, "--dry-run"]
     start = perf_counter()
     process = subprocess.Popen(
-        [sys.executable, "-m", "framesift", *words], stdout=subprocess.DEVNULL
+        [sys.executable, "-m", "framesift", *map(str, words)], stdout=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit("select failed")
+        sys.exit(f"{words[0]} failed")
     return perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
@@ -60,7 +59,8 @@ def main():
         fill(small, rows // 10)
         fill(large, rows)
         for strategy in ("auto", "rd-dpp"):
-            (short, little), (long, much) = measure(small, strategy), measure(large, strategy)
+            words = "select", "--budget", BUDGET, "--strategy", strategy, "--dry-run", "--store"
+            (short, little), (long, much) = measure(*words, small), measure(*words, large)
             print(
                 f"{strategy}: {rows // 10:,} rows in {short:.1f} s and {little:.2f} GB, "
                 f"{rows:,} in {long:.1f} s and {much:.2f} GB: {long / short:.1f} times as long",

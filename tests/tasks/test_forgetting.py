@@ -1,10 +1,12 @@
 import os
 import pty
+import shutil
 from pathlib import Path
 
 import made_up
 import pytest
 from command import call, result_of
+from footage import aged, write_video
 
 from framesift import open_store
 from framesift.errors import BadValueError, StorageError
@@ -13,6 +15,7 @@ from framesift.tasks.checking import check
 from framesift.tasks.compaction import compact
 from framesift.tasks.export import export
 from framesift.tasks.forgetting import Loss, forget
+from framesift.tasks.ingest import ingest
 from framesift.tasks.picks import release
 from framesift.tasks.request import Request
 from framesift.tasks.selection import select_samples
@@ -121,6 +124,35 @@ def test_a_writer_that_was_at_work_cannot_bring_it_back(store):
     assert made_up.holders(opened, 1) == []
     opened.folder.write(f"stills/{made_up.sample(1, 0)}.jpg", b"pixels")
     assert compact(store).removed == 1
+
+
+def test_no_ingest_brings_it_back_under_any_name_or_grown(tmp_path, store, tiny):
+    inbox = tmp_path / "inbox"
+    clip = write_video(inbox / "a.ts", seconds=12)
+    recording = clip.read_bytes()
+
+    def record(path, twelfths):
+        path.write_bytes(recording[: len(recording) // 188 * twelfths // 12 * 188])
+        aged(path)
+
+    record(clip, 4)
+    write_video(inbox / "other.ts", scene=1)
+    ingest([str(inbox)], store, embedder=tiny)
+    forget(store, [str(clip)], None)
+
+    def stays_out():
+        result = ingest([str(inbox)], store)
+        return (result.added, result.failed, status(store).samples) == (0, [], 6)
+
+    assert stays_out()
+    shutil.copy2(clip, inbox / "copy.ts")
+    assert stays_out()
+    record(clip, 8)
+    assert stays_out()
+    record(inbox / "grown-and-renamed.ts", 12)
+    assert stays_out()
+    write_video(clip, scene=2)
+    assert ingest([str(inbox)], store).added == 1, "the path is free for another recording"
 
 
 def test_a_round_can_be_exported_and_released_with_picks_gone(filled, clips, tmp_path):

@@ -125,9 +125,11 @@ class Catalogue:
 
     def name_of(self, source: str) -> str:
         """Return the first URL that still holds the source, or else the last that did."""
-        urls, digest = self.names[source], self.sources[source].digest
+        if len(urls := self.names[source]) == 1:
+            return urls[0]
+        digest = self.sources[source].digest
         held = (url for url in urls if self.locations[url].digest == digest)
-        return next(held, next(reversed(urls)))
+        return next(held, urls[-1])
 
     def camera_of(self, source: str) -> str:
         return self.sources[source].camera or posixpath.dirname(self.name_of(source))

@@ -46,17 +46,16 @@ class SampleTable:
         wanted = catalogue.sources if only is None else catalogue.sources.keys() & only
         segments = [s for s in catalogue.segments if any(p.source in wanted for p in s.parts)]
         parts = [part for segment in segments for part in segment.parts]
-        held = dict.fromkeys(part.source for part in parts if part.source in wanted)
-        named = sorted((catalogue.name_of(source), source) for source in held)
-        self.source_ids = [source for _, source in named]
-        self.source_names = [name for name, _ in named]
+        self.source_ids = sorted({part.source for part in parts if part.source in wanted})
+        self.source_ids.sort(key=catalogue.name_of)
+        self.source_names = list(map(catalogue.name_of, self.source_ids))
         self._numbers = {source: number for number, source in enumerate(self.source_ids)}
 
         self._folder, self._rows = folder, {s.name: catalogue.rows[s.name] for s in segments}
         sizes = np.array(list(self._rows.values()), np.int64)
         times = self._stored("time")
         numbers = [
-            self._numbers[p.source] if p.source in held and catalogue.is_current(p) else -1
+            self._numbers[p.source] if p.source in wanted and catalogue.is_current(p) else -1
             for p in parts
         ]
         sources = np.repeat(np.array(numbers, np.int64), [part.rows for part in parts])
@@ -67,7 +66,7 @@ class SampleTable:
         self._stored_rows = rows
         self.sources: np.ndarray = sources[rows].astype(np.int32)
         self.times: np.ndarray = times[rows]
-        self._bounds = np.searchsorted(self.sources, np.arange(len(named) + 1))
+        self._bounds = np.searchsorted(self.sources, np.arange(len(self.source_ids) + 1))
         homes = np.repeat(np.arange(len(segments), dtype=np.int32), sizes)[rows]
         self.features = Features(
             folder,
