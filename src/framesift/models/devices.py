@@ -12,6 +12,12 @@ def best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
+def use_threads(threads: int | None) -> None:
+    """Set the calling thread's share of the cores. None leaves it as it is."""
+    if threads and threads != torch.get_num_threads():
+        torch.set_num_threads(threads)
+
+
 def fast_precision(device: str) -> torch.dtype:
     """Return a 16-bit type where the processor has one of its own. Emulated, it is slower."""
     if device == "cuda":

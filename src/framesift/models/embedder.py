@@ -10,7 +10,7 @@ import torch
 
 from framesift.errors import BadValueError, ServiceError
 from framesift.models import resnet
-from framesift.models.devices import best_device, fast_precision, keep_freed_memory
+from framesift.models.devices import best_device, fast_precision, keep_freed_memory, use_threads
 from framesift.models.names import SHORT_NAMES, SIDES
 
 FAITHFUL = 0.999  # the least cosine between features in 16 bits and in 32
@@ -55,12 +55,6 @@ class Embedder:
         if name == resnet.NAME:  # it has only convolutions, whose weights autocast would convert
             self._network.to(self._precision)
 
-    @staticmethod
-    def use_threads(threads: int | None) -> None:
-        """Set the calling thread's share of the cores. None leaves it as it is."""
-        if threads and threads != torch.get_num_threads():
-            torch.set_num_threads(threads)
-
     @torch.inference_mode()
     def _forward(self, frames: np.ndarray, precision: torch.dtype) -> torch.Tensor:
         pixels = torch.from_numpy(frames).to(self._device).permute(0, 3, 1, 2).float()
@@ -78,7 +72,7 @@ class Embedder:
 
 def load_embedder(name: str, threads: int | None = None) -> Embedder:
     """Return this process's one copy of a network, and set the calling thread's share of cores."""
-    Embedder.use_threads(threads)
+    use_threads(threads)
     with _loading:
         return _cached(name)
 

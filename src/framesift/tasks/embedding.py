@@ -148,8 +148,10 @@ class Rows:
 
     def _embed(self, at_least: int) -> None:
         network = self._loading.result()
+        from framesift.models.devices import use_threads  # now that torch is there
+
+        use_threads(self._threads)
         while len(self._waiting) >= at_least:
-            network.use_threads(self._threads)
             self._spool.write(network(np.stack(self._waiting[: network.batch])).tobytes())
             del self._waiting[: network.batch]
 
