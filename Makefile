@@ -1,4 +1,5 @@
 PYTHON ?= python3
+JOBS ?= 2
 BIN := .venv/bin
 
 .PHONY: install demo test lint
@@ -16,7 +17,7 @@ demo: install
 	@$(BIN)/framesift demo
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=$(JOBS)
 
 lint: install
 	$(BIN)/ruff check .

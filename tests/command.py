@@ -1,15 +1,19 @@
 """Run framesift as a user does."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 
 import psutil
 
 FRAMESIFT = [sys.executable, "-m", "framesift"]
+
+_ports = count(10_000 + os.getpid() % 100 * 200)
 
 
 def start(*args, **options):
@@ -29,16 +33,19 @@ def result_of(*args, **options):
     return json.loads(done.stdout)
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=180, pause=0.02):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Return a port that stays free: the system gives out higher ones, and other tests others."""
+    while True:
+        port = next(_ports)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def is_listening(port):

@@ -15,6 +15,12 @@ settings.load_profile("quick")
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+def pytest_configure(config):
+    """The processes of pytest -n start after this, and get a core each."""
+    if config.getoption("numprocesses"):
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_settings(tmp_path_factory):
     """Keep every test, and each process that it starts, off the user's servers and accounts."""
@@ -36,7 +42,13 @@ def own_settings(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def s3(own_settings, tmp_path_factory):
+def webhook_port():
+    """Where MinIO sends the notifications of a bucket that asks for them."""
+    return free_port()
+
+
+@pytest.fixture(scope="session")
+def s3(own_settings, tmp_path_factory, webhook_port):
     """A bucket on MinIO if it is installed, and else on moto's server."""
     import fsspec
 
@@ -50,6 +62,8 @@ def s3(own_settings, tmp_path_factory):
         "MINIO_ROOT_PASSWORD": os.environ["AWS_SECRET_ACCESS_KEY"],
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
+        "MINIO_NOTIFY_WEBHOOK_ENABLE_TEST": "on",
+        "MINIO_NOTIFY_WEBHOOK_ENDPOINT_TEST": f"http://127.0.0.1:{webhook_port}",
     }
     files = fsspec.filesystem("s3", use_listings_cache=False)
 

@@ -11,6 +11,7 @@ import typer
 
 from framesift.cli.commands import app
 from framesift.cli.printing import remark
+from framesift.cli.second_try import try_in_a_child
 from framesift.errors import BadValueError, FramesiftError
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
@@ -22,6 +23,8 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.argv[1:2] == ["ingest"]:
+        try_in_a_child()
     try:
         status = app(sys.argv[1:] or ["--help"], "framesift", standalone_mode=False) or 0
     except typer.TyperException as error:

@@ -10,41 +10,47 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
 
+from httpx import URL
 from prefect import get_client
 from prefect.settings import get_current_settings, temporary_settings
 
-from framesift.errors import ServiceError
+from framesift.errors import BadValueError, ServiceError
 
+PASSWORD = "PREFECT_SERVER_API_AUTH_STRING"
 STARTUP_SECONDS = 300  # the first start builds a database, which a slow machine takes minutes for
 
 
 @contextmanager
-def prefect_server() -> Iterator[Callable[[], None]]:
-    """Give a function that waits until the server is ready. Other start-up can come first."""
+def prefect_server(ui_port: int | None = None) -> Iterator[Callable[[], None]]:
+    """Give a function that waits until the server is ready. Other start-up can come first.
+
+    A server with a `ui_port` also runs schedules and triggers.
+    """
     if get_current_settings().api.url:
-        _require_answer()
+        require_server()
         yield lambda: None
         return
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    password = f"framesift:{secrets.token_urlsafe()}"  # a port on loopback is open to all users
+    try:
+        with socket.create_server(("127.0.0.1", ui_port or 0)) as probe:
+            port = probe.getsockname()[1]
+    except OSError as error:
+        raise ServiceError(
+            f"port {ui_port} cannot be used ({os.strerror(error.errno or 0)}): choose another "
+            "--port, or set PREFECT_API_URL to use a Prefect server that runs there"
+        ) from error
     os.environ["no_proxy"] = ",".join(
         filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])
     )
+    env = _with_ui() if ui_port else _for_one_run()
     settings = temporary_settings(
-        {"api.url": f"http://127.0.0.1:{port}/api", "api.auth_string": password}
+        {"api.url": f"http://127.0.0.1:{port}/api", "api.auth_string": env.get(PASSWORD)}
     )
+    arguments = [str(port), "ui"] if ui_port else [str(port)]
     with (
         TemporaryFile("w+") as log,
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "framesift.flows.server_process", str(port)],
-            env=os.environ
-            | {
-                "PREFECT_SERVER_API_AUTH_STRING": password,
-                # No block is needed. Prefect must not then note that they were registered.
-                "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-                "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
-            },
+            [sys.executable, "-P", "-m", "framesift.flows.server_process", *arguments],
+            env=os.environ | env,
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -70,7 +76,34 @@ def prefect_server() -> Iterator[Callable[[], None]]:
             process.communicate()
 
 
-def _require_answer() -> None:
+def ui_url() -> str:
+    settings = get_current_settings()
+    url = (settings.api.url or "").rstrip("/").removesuffix("/api")
+    return str(URL(url).copy_with(userinfo=b""))
+
+
+def _with_ui() -> dict[str, str]:
+    settings = get_current_settings()
+    password = settings.server.api.auth_string
+    return {
+        "PREFECT_UI_API_URL": "/api",  # right on any port, and through a tunnel
+        "PREFECT_UI_STATIC_DIRECTORY": str(settings.home / "ui"),  # not in Prefect's own package
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    } | ({PASSWORD: password.get_secret_value()} if password else {})
+
+
+def _for_one_run() -> dict[str, str]:
+    return {
+        PASSWORD: f"framesift:{secrets.token_urlsafe()}",  # a port on loopback is open to all users
+        # No block is needed. Prefect must not then note that they were registered.
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    }
+
+
+def require_server() -> None:
+    if not get_current_settings().api.url:
+        raise BadValueError("there is no Prefect server to report to: set PREFECT_API_URL")
     with get_client(sync_client=True) as client:
         try:
             client.read_flows(limit=1)

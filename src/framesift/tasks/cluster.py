@@ -2,17 +2,18 @@
 
 import logging
 import signal
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
-from importlib import import_module
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster, as_completed, fire_and_forget
+from distributed.utils import get_mp_context
 
 from framesift.errors import BadValueError, ServiceError
 from framesift.tasks.progress import announce
@@ -86,6 +87,17 @@ class DaskWorkers:
 
 
 @contextmanager
+def dask_workers(scheduler: str | None, count: int | None = None) -> Iterator[DaskWorkers]:
+    """Use the Dask cluster at an address, or with None a local one that lasts as long."""
+    with cluster_at(scheduler, count) as address, connect(address) as workers:
+        yield workers
+
+
+def cluster_at(scheduler: str | None, count: int | None) -> AbstractContextManager[str]:
+    return nullcontext(scheduler) if scheduler else local_cluster(count)
+
+
+@contextmanager
 def connect(address: str) -> Iterator[DaskWorkers]:
     if address.rpartition("://")[0] not in ("", "tcp", "tls"):
         raise BadValueError(f"--scheduler must look like tcp://HOST:8786, not {address}")
@@ -108,11 +120,16 @@ def local_cluster(count: int | None = None) -> Iterator[str]:
     """Run a cluster on loopback, and give its address. Workers × threads = cores."""
     count = count or min(CPU_COUNT, MOST_LOCAL_WORKERS)
     threads = max(1, CPU_COUNT // count)
-    settings = {
+    settings: dict[str, Any] = {
         f"distributed.nanny.pre-spawn-environ.{library}_NUM_THREADS": threads
         for library in ("OMP", "MKL", "OPENBLAS")
     }
+    settings["distributed.worker.profile.enabled"] = False  # for a dashboard, and there is none
+    if sys.platform == "linux":  # elsewhere, it is not safe to fork after these imports
+        settings["distributed.worker.multiprocessing-method"] = "forkserver"
     with dask.config.set(settings), ExitStack() as stack:
+        # Workers fork from one process that has imported torch, and so does a crashed one's heir.
+        get_mp_context().set_forkserver_preload(["framesift.tasks.worker_imports"])
         with _ctrl_c_held():
             cluster = LocalCluster(
                 n_workers=count,
@@ -137,16 +154,6 @@ def _ctrl_c_held() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def warm_up(address: str) -> None:
-    """Have the workers import torch while the caller does something else."""
-    with Client(address, set_as_default=False) as client:
-        fire_and_forget(list(_on_each_worker(client, import_networks).values()))
-
-
-def import_networks() -> None:
-    import_module("framesift.models.embedder")
 
 
 def find_device() -> str:

@@ -3,11 +3,14 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from multiprocessing.pool import ThreadPool
 from typing import Any, Protocol, TypeVar
 
 J = TypeVar("J")
 T = TypeVar("T")
+
+use_processes = ContextVar("use_processes", default=False)  # since a crash ends all threads
 
 
 class Workers(Protocol):
@@ -61,10 +64,10 @@ def cores() -> int:
 @contextmanager
 def workers_at(scheduler: str | None, count: int | None = None) -> Iterator[Workers]:
     """Use the Dask cluster at an address, or with None this process's threads."""
-    if scheduler is None:
+    if scheduler is None and not use_processes.get():
         yield Threads(count)
         return
-    from framesift.tasks.cluster import connect
+    from framesift.tasks.cluster import dask_workers
 
-    with connect(scheduler) as workers:
+    with dask_workers(scheduler, count) as workers:
         yield workers
