@@ -55,15 +55,18 @@ def test_only_what_has_been_unused_for_a_day_is_deleted(store):
     opened = made_up.filled(store, [0])
     model = made_up.train(opened)
     dead, slow = (made_up.written(opened.folder, [number]) for number in (1, 2))
-    for name in ("journal/.1.json.0.draft", "serve/notes.json", "checkpoints/a", "stills/a.jpg"):
+    kept = ["serve/notes.json", "stills/a.jpg", f"checkpoints/{'7f' * 16}.safetensors"]
+    kept += ["models/mine.safetensors", "segments/mine/a.zarr/c", "reports/mine.tmp"]
+    for name in (f"journal/.1.json.{'7f' * 16}.draft", *kept):
         opened.folder.write(name, b"x")
     age(Path(store), days=2)
     age(Path(store, slow.name), days=0.5)
 
     assert compact(store).removed == 8
     assert not Path(store, dead.name).exists() and not list(Path(store).rglob("*.draft"))
-    kept = model.name, "serve/notes.json", "checkpoints/a", "stills/a.jpg"
-    assert all(Path(store, name).exists() for name in kept)
+    assert all(Path(store, name).exists() for name in (model.name, *kept))
+    age(Path(store, "checkpoints"), days=8)
+    assert compact(store).removed == 1
     made_up.commit(opened, *made_up.registered([2]), slow)
     with pytest.raises(StorageError, match="cleared it away"):
         made_up.commit(opened, *made_up.registered([1]), dead)

@@ -21,6 +21,8 @@ from framesift.tasks.request import Request
 from framesift.tasks.selection import select_samples
 from framesift.tasks.status import status
 
+RANDOM = "7f" * 16
+
 
 def test_every_copy_of_its_features_and_pixels_goes_and_nothing_else(any_store):
     opened = made_up.filled(any_store, [0, 1], [2])
@@ -28,9 +30,18 @@ def test_every_copy_of_its_features_and_pixels_goes_and_nothing_else(any_store):
     made_up.written(opened.folder, [1])  # and a dead writer another
     made_up.train(opened)
     ours, other = made_up.sample(1, 2), made_up.sample(0, 2)
-    going = [f"stills/{ours}.jpg", f"stills/.{ours}.jpg.0.draft", f"clips/{ours}-00005000.mp4"]
-    going += ["checkpoints/a.safetensors", "reports/federated-1/cam.safetensors"]
-    staying = [f"stills/{other}.jpg", "serve/notes.json"]
+    going = [
+        f"stills/{ours}.jpg",
+        f"stills/.{ours}.jpg.{RANDOM}.draft",
+        f"clips/{ours}-00005000.mp4",
+    ]
+    going += [f"checkpoints/{RANDOM}.safetensors", "reports/federated-1/cam.safetensors"]
+    staying = [
+        "models/mine/net.pt",
+        "checkpoints/mine.safetensors",
+        f"stills/{other}.jpg",
+        "serve/notes.json",
+    ]
     for name in going + staying:
         opened.folder.write(name, b"x")
     opened.folder.write("reports/round-1.html", f'<li title="{ours}">'.encode())
@@ -41,7 +52,7 @@ def test_every_copy_of_its_features_and_pixels_goes_and_nothing_else(any_store):
     assert (result.sources, result.samples, result.reports) == ([made_up.path(1)], 5, 1)
     assert made_up.holders(opened, 1) == []
     names = [*going, "reports/round-1.html", *staying, "reports/round-2.html"]
-    assert [name for name in names if opened.folder.read(name)] == names[-3:]
+    assert [name for name in names if opened.folder.read(name)] == names[-5:]
     assert made_up.contents(open_store(any_store).table()) == made_up.expected([0, 2])
     assert status(any_store).model and check(any_store).problems == []
 
@@ -118,7 +129,12 @@ def test_the_command_asks_at_a_terminal_and_refuses_without_one(store):
 
 def test_a_writer_that_was_at_work_cannot_bring_it_back(store):
     opened = made_up.filled(store, [0, 1])
-    forget(store, [made_up.path(1)], None)
+    made_up.label(opened, {made_up.sample(1, 0): "bus"})
+    forget(store, [made_up.path(1)], lambda _: None)
+    with pytest.raises(StorageError, match="labels were forgotten"):
+        made_up.train(opened)
+    assert opened.folder.entries("models") == []
+    made_up.train(open_store(store))
     with pytest.raises(StorageError, match="was forgotten"):
         made_up.add(opened, [1])
     assert made_up.holders(opened, 1) == []

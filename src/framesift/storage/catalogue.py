@@ -51,6 +51,7 @@ class Catalogue:
         self.models: list[Model] = []  # oldest first
         self.model: Model | None = None  # the latest, unless it is of an earlier embedder
         self.learnt = 0  # how many labels there were when it was stored
+        self.unlearnings = 0  # how often labels were forgotten, and the models with them
         self._segments: dict[str, Segment] = {}
         self._pieces: set[Piece] | None = None  # made when asked for
         self._rounds: dict[str, list[Selection]] = {}  # joined when asked for
@@ -188,6 +189,7 @@ class Catalogue:
         self._add_labels(labels, boxes)
         if len(self.labels) < len(labels):  # a model's weights are made of its samples' features
             self.models, self.model = [], None
+            self.unlearnings += 1
         self._rounds = {round_.id: [self._remembered(round_)] for round_ in self.selections}
 
 

@@ -116,26 +116,28 @@ class Folder:
 
     def remove(self, name: str) -> None:
         """Delete a file or a folder, if it is there."""
-        below = [] if self.is_local else [entry.name for entry in self.entries(name)]
-        self.remove_all([name, *below])
+        self.remove_all(entry.name for entry in self.entries(name))
+        if self.is_local and Path(self.url_of(name)).is_dir():
+            shutil.rmtree(self.url_of(name), ignore_errors=True)  # only empty folders are left
+        else:
+            self.remove_all([name])
 
     def remove_all(self, names: Iterable[str]) -> None:
-        """Delete files and, on a disk, folders."""
+        """Delete those of these files that are there."""
         urls = list(map(self.url_of, names))
         with reaching(self.url):
             if not self.is_local:
                 filesystem(self.url).delete_all(urls)
                 return
-            for path in map(Path, urls):
-                while os.path.lexists(path):
-                    with suppress(FileNotFoundError):  # another may be deleting it too
-                        shutil.rmtree(path) if path.is_dir() else path.unlink()
+            for url in urls:
+                Path(url).unlink(missing_ok=True)
 
     def _walk(self, parent: str) -> Iterator[Entry]:
-        with suppress(FileNotFoundError), os.scandir(self.url_of(parent)) as children:
+        url = self.url_of(parent)
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(url) as children:
             for child in children:
                 name = f"{parent}/{child.name}"
-                if child.is_dir():
+                if child.is_dir(follow_symlinks=False):
                     yield from self._walk(name)
                     continue
                 with suppress(FileNotFoundError):
@@ -151,7 +153,7 @@ class Folder:
             target.parent.mkdir(parents=True, exist_ok=True)
         except FileExistsError:  # which must not pass for a lost race
             raise NotADirectoryError(f"{target.parent} is not a folder") from None
-        draft = target.with_name(f".{target.name[:40]}.{uuid4().hex}{DRAFT}")
+        draft = target.with_name(f".{target.name[:44]}.{uuid4().hex}{DRAFT}")
         try:
             with draft.open("wb") as file:
                 file.write(data)

@@ -63,6 +63,10 @@ def extend_index(folder: Folder, stop: int, retired: Container[str]) -> None:
     folder.remove_all(run.name for run in set(runs) - set(chain))
 
 
+def delete_index(folder: Folder) -> None:
+    folder.remove_all(run.name for run in _listed(folder))
+
+
 def _listed(folder: Folder) -> list[_Run]:
     found = ((RUN.fullmatch(entry.name), entry.size) for entry in folder.entries(INDEX))
     return [_Run(int(match[1]), int(match[2]), size) for match, size in found if match]

@@ -16,7 +16,7 @@ from framesift.storage.catalogue import Catalogue, files_of
 from framesift.storage.commits import Commit, commit_name, read_commit
 from framesift.storage.files import Folder
 from framesift.storage.index import extend_index, indexed_records
-from framesift.storage.records import Record, Segment
+from framesift.storage.records import Model, Record, Segment
 
 INDEX_EVERY = 16  # commits
 
@@ -29,10 +29,13 @@ class Journal:
         for records, stop in indexed_records(folder) if use_index else ():
             self._apply(records, stop)
         self._indexed = self.commits
+        self._unlearnings: int | None = None  # when this writer first looked
 
     def latest(self) -> Catalogue:
         while commit := read_commit(self._folder, self.commits):
             self._apply(commit.records, self.commits + 1)
+        if self._unlearnings is None:
+            self._unlearnings = self.known.unlearnings
         return self.known
 
     def commit(self, decide: Callable[[Catalogue], Sequence[Record]]) -> list[Record]:
@@ -62,6 +65,8 @@ class Journal:
             parts = record.parts if isinstance(record, Segment) else ()
             if any(part.source in catalogue.forgotten for part in parts):
                 cause = "one of its sources was forgotten"
+            elif isinstance(record, Model) and self._unlearnings != catalogue.unlearnings:
+                cause = "some of its labels were forgotten"
             elif any(name in catalogue.retired for name in files_of(record)):
                 cause = "`forget` or `compact` cleared it away"
             else:

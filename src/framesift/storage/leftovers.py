@@ -16,14 +16,22 @@ GROUPS = ("segments", "models")  # a commit names each thing in these
 NAMED_BY_SOURCE = ("stills", "clips")
 REPORTS, CHECKPOINTS = "reports", "checkpoints"
 FEDERATED = f"{REPORTS}/federated-"  # these hold the clients' weights
+# A store may share its folder, and its user may have a models/ or checkpoints/ of their own.
+OURS = re.compile(r"\w+/\.?[0-9a-f]{32}\.(zarr/|safetensors)")
+UNFINISHED = re.compile(rf"\.[0-9a-f]{{32}}\{DRAFT}$|/\.[0-9a-f]{{32}}\.tmp$")
 SOURCE_ID = re.compile(rf"(?<![0-9a-f])[0-9a-f]{{{SOURCE_ID_LENGTH}}}(?![0-9a-f])")
+
+
+def own_entries(folder: Folder, parent: str) -> list[Entry]:
+    """Return the files of the groups and weights in a folder that framesift named."""
+    return [entry for entry in folder.entries(parent) if OURS.match(entry.name)]
 
 
 def unused_groups(store: Store) -> dict[str, list[Entry]]:
     """Return the files of each group that is retired, or that no commit names so far."""
     groups = defaultdict(list)
     for parent in GROUPS:
-        for entry in store.folder.entries(parent):
+        for entry in own_entries(store.folder, parent):
             groups["/".join(entry.name.split("/")[:2])].append(entry)
     used = store.journal.latest().groups()
     return {name: entries for name, entries in groups.items() if name not in used}
@@ -41,7 +49,9 @@ def clear_groups(store: Store, before: float) -> list[Entry]:
 
     def delete(names: list[str]) -> list[Entry]:
         entries = [entry for name in names for entry in unused[name]]
-        store.folder.remove_all(names if store.folder.is_local else (e.name for e in entries))
+        store.folder.remove_all(entry.name for entry in entries)
+        for name in names if store.folder.is_local else ():
+            store.folder.remove(name)  # its empty folders
         return entries
 
     def retire(catalogue: Catalogue) -> list[Record]:
@@ -59,7 +69,7 @@ def drafts(folder: Folder, before: float) -> list[Entry]:
     """Return the files that a killed process left half-written. On S3 there are none."""
     parents = (JOURNAL, INDEX, REPORTS, CHECKPOINTS, *NAMED_BY_SOURCE) if folder.is_local else ()
     entries = (entry for parent in parents for entry in folder.entries(parent))
-    return [e for e in entries if e.name.endswith((DRAFT, ".tmp")) and e.modified <= before]
+    return [e for e in entries if UNFINISHED.search(e.name) and e.modified <= before]
 
 
 def named_after(folder: Folder, sources: Container[str]) -> list[Entry]:
@@ -80,7 +90,7 @@ def reports_showing(folder: Folder, sources: Container[str]) -> list[Entry]:
 def loose_weights(folder: Folder) -> list[Entry]:
     """Return the weights that no record names, of which nothing says what they were trained on."""
     federated = [entry for entry in folder.entries(REPORTS) if entry.name.startswith(FEDERATED)]
-    return federated + folder.entries(CHECKPOINTS)
+    return federated + own_entries(folder, CHECKPOINTS)
 
 
 def _mentions(text: str, sources: Container[str]) -> bool:

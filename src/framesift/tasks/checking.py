@@ -12,7 +12,7 @@ from framesift.storage.arrays import read_group
 from framesift.storage.catalogue import Catalogue
 from framesift.storage.commits import JOURNAL, RESTORE, commit_name
 from framesift.storage.files import Folder
-from framesift.storage.index import INDEX
+from framesift.storage.index import INDEX, delete_index
 from framesift.storage.journal import Journal
 from framesift.storage.leftovers import named_after, reports_showing, unused_groups
 from framesift.storage.records import Record, Retired, Segment
@@ -53,7 +53,7 @@ def check(store: str, repair: bool = False) -> Checked:
     mendable = [Problem(index, REINDEX)] if index else []
     mendable += [Problem(cause, REINGEST) for cause in damaged.values()]
     if repair and index:
-        folder.remove(INDEX)
+        delete_index(folder)
         journal.keep_index()
     lacking = _drop(opened, set(damaged)) if repair and damaged else []
 

@@ -14,7 +14,7 @@ from more_itertools import constrained_batches
 
 from framesift.errors import StorageError
 from framesift.storage.catalogue import Catalogue
-from framesift.storage.leftovers import CHECKPOINTS, clear_groups, drafts, named_after
+from framesift.storage.leftovers import CHECKPOINTS, clear_groups, drafts, named_after, own_entries
 from framesift.storage.records import Record, Retired
 from framesift.storage.segments import rewrite
 from framesift.storage.store import Store, open_store
@@ -37,14 +37,12 @@ class Compacted:
 
 def compact(store: str, grace: float = GRACE) -> Compacted:
     opened = open_store(store)
-    folder, journal = opened.folder, opened.journal
+    journal = opened.journal
     removed = _clear(opened, grace)  # first, since merging takes room
     merged = _merge(opened, list(small_segments(journal.latest())))
     if merged and not grace:
         removed += _clear(opened, grace)
     journal.keep_index()
-    if folder.size("index.json"):  # the index of an earlier framesift
-        folder.remove("index.json")
     return Compacted(merged, len(journal.latest().rows), len(removed), sum(removed))
 
 
@@ -111,7 +109,7 @@ def _clear(store: Store, grace: float) -> list[int]:
     before, forgotten = time.time() - grace, store.journal.latest().forgotten
     files = drafts(store.folder, before)
     stale = time.time() - CHECKPOINT_AGE
-    files += [entry for entry in store.folder.entries(CHECKPOINTS) if entry.modified < stale]
+    files += [at for at in own_entries(store.folder, CHECKPOINTS) if at.modified < stale]
     if forgotten:  # an export that ran beside `forget` may have saved a still after it
         files += named_after(store.folder, forgotten)
     store.folder.remove_all(entry.name for entry in files)
