@@ -3,7 +3,7 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from footage import HEIGHT, WIDTH, picture
+from footage import HEIGHT, WIDTH, number_in, picture
 from PIL import ExifTags, Image
 
 from framesift.errors import SourceError
@@ -66,6 +66,12 @@ def test_what_is_transparent_is_white_whatever_lies_under_it():
     (clear := COLOUR.copy()).putalpha(0)
     assert error(saved(clear, "PNG"), white) == 0
     assert error(saved(Image.new("P", COLOUR.size), "PNG", transparency=0), white) == 0
+
+
+def test_a_jpeg_is_decoded_no_larger_than_is_needed():
+    frame = read_image(saved(COLOUR, "JPEG"), enough=20)
+    assert (frame.picture.width, frame.picture.height) == (WIDTH // 4, HEIGHT // 4)
+    assert number_in(Converter().full_size(frame)) == 5
 
 
 def test_exif_tells_when_it_was_taken():

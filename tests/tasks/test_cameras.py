@@ -62,6 +62,14 @@ def test_a_plain_ingest_keeps_a_cameras_settings_and_gives_them_to_new_files(tmp
     assert settings == [("north", HALF)] * 3 + [(None, None)]
 
 
+def test_a_file_speaks_for_its_own_folder_only(tmp_path, store, take):
+    for scene, name in enumerate(["a.mp4", "b.mp4", "below/c.mp4"]):
+        write_video(tmp_path / "in" / name, 1, scene=scene)
+    take("in/a.mp4", crop=BELOW_THE_CLOCK), take()
+    settings = [(at.camera, at.crop) for _, at in sorted(sources(store).items())]
+    assert settings == [(None, HALF), (None, HALF), (None, None)]
+
+
 def test_samples_stay_in_sight_if_cropping_them_fails(tmp_path, store, take, monkeypatch):
     write_video(tmp_path / "in/a.mp4")
     take()

@@ -57,6 +57,7 @@ FILES = {
     "labelled with no header.csv": TEXT.partition("\n")[2].replace("Bus", "bus"),
     "labelled in Germany.CSV": "\ufeffZählung 2026;;;\n\n"
     + TEXT.replace(",", ";").replace(".", ","),
+    "labelled report.csv": TEXT.replace("label\n", "label\n[m],[m],[s],\n") + "5,-1.25,8,Total",
     "labelled by pandas.csv": ",0,1,2,file,class\n"
     + "".join(f"{n},{a},{b},{c},x.jpg,{CELLS[n]}\n" for n, (a, b, c) in enumerate(ROWS)),
     "savetxt.tsv": lambda path: np.savetxt(path, ROWS, delimiter="\t"),

@@ -6,7 +6,8 @@ import numpy as np
 NOISE_MULTIPLE = 7
 # Whatever the noise, the bar lies between these, in levels of 255. Under heavy noise every frame
 # counts as changed, which costs only time.
-FINE_BAR, COARSE_BAR = (3.5, 7.0), (2.0, 3.5)
+FINE_BARS = (3.5, 7.0), (5.0, 7.0), (5.0, 7.0)  # codecs take less care of U and V
+COARSE_BAR = 2.0, 3.5
 COARSE = 4  # cells
 
 
@@ -17,9 +18,9 @@ def has_changed(before: np.ndarray, after: np.ndarray) -> bool:
     """
     if before.shape != after.shape or min(after.shape[1:]) < 2 * COARSE:
         return True
-    for old, new in zip(before, after, strict=True):
+    for old, new, fine_bar in zip(before, after, FINE_BARS, strict=True):
         difference = np.subtract(new, old, dtype=np.float32)
-        if _stands_out(difference, *FINE_BAR) or _stands_out(_coarse(difference), *COARSE_BAR):
+        if _stands_out(difference, *fine_bar) or _stands_out(_coarse(difference), *COARSE_BAR):
             return True
     return False
 

@@ -19,9 +19,14 @@ LARGEST_FILE = 2**30
 SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 
 
-def read_image(file: IO[bytes]) -> Frame:
-    """Of several pages or frames, the first is read. What is transparent is laid on white."""
+def read_image(file: IO[bytes], enough: int | None = None) -> Frame:
+    """Of several pages or frames, the first is read. What is transparent is laid on white.
+
+    A JPEG is decoded faster at a part of its size, if `enough` pixels a side will do.
+    """
     with _opened(file) as image:
+        if enough:
+            image.draft(None, (enough, enough))
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith(("I", "F")):
             image = Image.fromarray(_in_eight_bits(np.asarray(image)))

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from io import BytesIO
+from math import prod
 
 import av
 import numpy as np
@@ -55,9 +56,9 @@ def upright_size(frame: Frame) -> tuple[int, int]:
     return (height, width) if _turns(frame) % 2 else (width, height)
 
 
-def estimated_bytes(frame: Frame, square: np.ndarray) -> int:
-    """Guess the size of a frame's still from that of its small square."""
-    enlargement = frame.picture.width * frame.picture.height / len(square) ** 2
+def estimated_bytes(frame: Frame, square: np.ndarray, size: tuple[int, int] | None = None) -> int:
+    """Guess the size of a frame's still from that of its small square. `size` is the still's."""
+    enlargement = prod(size or upright_size(frame)) / len(square) ** 2
     return round(len(_jpeg(square)) * enlargement**SIZE_EXPONENT)
 
 

@@ -1,7 +1,10 @@
 """Load a network beside other work. Importing torch takes a second or more of one core."""
 
+import gc
 import sys
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -22,11 +25,21 @@ def start_loading(name: str) -> "Future[Embedder]":
 
 
 def _load(name: str) -> "Embedder":
-    with _importing:
-        usual = sys.getswitchinterval()
-        sys.setswitchinterval(SWITCH_SECONDS)
-        try:
-            from framesift.models.embedder import load_embedder
-        finally:
-            sys.setswitchinterval(usual)
+    with _importing, nullcontext() if "torch" in sys.modules else _in_haste():
+        from framesift.models.embedder import load_embedder
     return load_embedder(name)
+
+
+@contextmanager
+def _in_haste() -> Iterator[None]:
+    """torch's objects live for good, and searching them for garbage nearly doubles its cost."""
+    usual, collects = sys.getswitchinterval(), gc.isenabled()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if collects:
+            gc.enable()
+        sys.setswitchinterval(usual)

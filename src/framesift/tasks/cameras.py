@@ -32,13 +32,14 @@ class CameraSettings:
         in_file = read_cameras(setup.cameras) if setup.cameras else []
         self._said = list(in_file)
         if self._options != NOTHING:
-            # A file that is named itself speaks for its folder, unless its camera is named.
+            # A folder speaks for all below it, and a file for its camera, which is its folder.
             urls = {file.url for file in files}
-            places = (
-                (None if setup.camera else posixpath.dirname(url)) if url in urls else url
+            self._said += dict.fromkeys(
+                replace(self._options, camera=setup.camera or posixpath.dirname(url))
+                if url in urls
+                else replace(self._options, pattern=url)
                 for url in map(plain_url, sources)
             )
-            self._said += [replace(self._options, pattern=at) for at in dict.fromkeys(places)]
         self._in_file = self._all = _Rules(in_file)
 
     def recall(self, earlier: Sequence[Rule]) -> None:
@@ -113,9 +114,11 @@ class _Rules:
         fitting.update(n for n in self._globs if fnmatchcase(path, f"*{self._parts[n]}*"))
         rules = [self._rules[number] for number in sorted(fitting)]
         camera = _merged([Rule(camera=camera), *rules, above]).camera
-        numbers = fitting.union(self._by_camera.get(camera, ()) if camera else ())
-        rules = [self._rules[number] for number in sorted(numbers)]
-        return _merged([*(rule for rule in rules if rule.camera in (None, camera)), above])
+        own = (camera, posixpath.dirname(url))
+        fitting.update(number for name in own if name for number in self._by_camera.get(name, ()))
+        rules = [self._rules[number] for number in sorted(fitting)]
+        rules = [rule for rule in rules if rule.camera in (None, *own)]
+        return replace(_merged([*rules, above]), camera=camera)
 
 
 def _enclosed(path: str) -> str:

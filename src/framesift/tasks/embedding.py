@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from io import BytesIO
-from math import floor
+from math import ceil, floor
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -32,6 +32,7 @@ from framesift.storage.records import (
 )
 from framesift.storage.store import Store
 from framesift.storage.table import MILLISECOND
+from framesift.tasks.crops import WHOLE
 from framesift.tasks.discovery import reading
 from framesift.tasks.isolation import isolating
 from framesift.tasks.pieces import PieceJob, grouped, ticks_per_piece
@@ -179,7 +180,7 @@ def _seen(
     rate, crop = Fraction(job.piece.rate), job.piece.crop
     reference, reference_stretch, size = None, -1, 0
     try:
-        for time, frame in _frames(job, folder, threads):
+        for time, frame in _frames(job, folder, side, threads):
             # Comparing starts afresh wherever a piece can start, so no row depends on the split.
             stretch = floor(frame.time * rate) // ticks_per_piece(rate)
             is_alone = job.source.kind == "image" or job.stills
@@ -192,19 +193,23 @@ def _seen(
             ):
                 reference, reference_stretch = outline, stretch
                 square = converter.square(frame, side, crop)
-                size = estimated_bytes(frame, square)
+                size = estimated_bytes(frame, square, job.source.size if is_alone else None)
             yield Seen(time, square, size)
     except Exception as error:
         yield failure(job.file, error)
 
 
-def _frames(job: PieceJob, folder: Folder, threads: int) -> Iterator[tuple[int, Frame]]:
+def _frames(job: PieceJob, folder: Folder, side: int, threads: int) -> Iterator[tuple[int, Frame]]:
+    enough = ceil(side / min((job.piece.crop or WHOLE)[2:]))
     if job.stills:
         for time, name in zip(job.times, job.stills, strict=True):
-            yield time, read_image(BytesIO(folder.read(name) or b""))
+            yield time, read_image(BytesIO(folder.read(name) or b""), enough)
         return
     with reading(job.file) as stream:
-        if times := job.times or ([0] if job.source.kind == "image" else []):
+        if job.source.kind == "image":
+            yield 0, read_image(stream, enough)
+            return
+        if times := job.times:
             yield from zip(
                 times, map(next, frames_at(stream, job.source, times, threads)), strict=True
             )

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from io import SEEK_END
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from statistics import median_high
 from typing import IO, Any
 from unicodedata import normalize
 
 import numpy as np
-from more_itertools import chunked, duplicates_everseen
+from more_itertools import chunked, duplicates_everseen, mark_ends
 
 from framesift.errors import BadValueError, SourceError
 from framesift.labelling.delimited import Row, read_delimited
@@ -35,6 +35,7 @@ DECIMAL_COMMA = re.compile(
     r"[-+]?((0|\d{4,})?,\d+|\d+,(\d\d?|\d{4,})|\d+([.' ]\d{3})+,\d+)(e.*)? ?%?"
 )
 DECIMAL_POINT = re.compile(r".*\.\d*(e.*)? ?%?|[-+]?\d+(,\d{3}){2,}")
+TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 WORDS = {"true": "1", "false": "0"}
 
 
@@ -132,8 +133,10 @@ def _layout(data: bytes, label_name: str | None) -> tuple[list[str] | None, int,
     )
     if is_range or label_names.intersection(map(_key, head[start])):  # its headings are numbers
         start += 1
-    has_header = start > 0 and 2 * sum(map(bool, head[start - 1])) >= usual + 1
-    top = head[start - has_header]
+    wide = [2 * sum(map(bool, row)) > usual for row in head]
+    has_header = start > 0 and wide[start - 1]
+    has_units = has_header and start > 1 and wide[start - 2] and _are_units(head[start - 1])
+    top = head[start - has_header - has_units]
     found = read_delimited(
         data,
         "the table",
@@ -142,8 +145,20 @@ def _layout(data: bytes, label_name: str | None) -> tuple[list[str] | None, int,
     )
     assert found
     if has_header:
-        return top, len(top), found.rows
+        return top, len(top), _without_total(islice(found.rows, has_units, None))
     return None, len(top), chain([(found.line, top)], found.rows)
+
+
+def _are_units(cells: list[str]) -> bool:
+    """Whether a row below another is of units: unlike headings, they repeat or have brackets."""
+    filled = list(filter(None, cells))
+    return len(set(filled)) < len(filled) or all(cell[0] in "([-" for cell in filled)
+
+
+def _without_total(rows: Iterator[Row]) -> Iterator[Row]:
+    for _, is_last, row in mark_ends(rows):
+        if not (is_last and TOTALS.intersection(cell.lower().rstrip(":") for cell in row[1])):
+            yield row
 
 
 def _roles(

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
 
+from more_itertools import chunked
+
 from framesift.errors import BadValueError
 from framesift.models.loading import start_loading
 from framesift.models.names import READY_MADE
@@ -27,6 +29,7 @@ from framesift.tasks.source_labels import label_by_folder
 from framesift.tasks.status import Failure
 from framesift.tasks.workers import Threads, Workers
 
+FILES_AT_ONCE = 50_000
 RETRY_PAUSES = (1.0, 3.0, 9.0)  # seconds
 
 
@@ -106,7 +109,8 @@ def ingest(
     if plan.embedder == READY_MADE:
         notes += ingest_features(plan.store, files, plan.cameras, setup.label_column, rows)
     else:
-        refused |= _with_retries(plan, files, workers or Threads(), rows)
+        for some in chunked(files, FILES_AT_ONCE):
+            refused |= _with_retries(plan, some, workers or Threads(), rows)
     urls = {file.url for file in files}
     strike_off(plan.store, urls)
     if setup.folder_labels:
