@@ -1,6 +1,7 @@
 import os
 import shutil
 import traceback
+from itertools import count
 from uuid import uuid4
 
 import made_up
@@ -15,6 +16,7 @@ from framesift.storage.files import Folder, filesystem
 from framesift.tasks.checking import check
 from framesift.tasks.compaction import compact, tidy
 from framesift.tasks.forgetting import forget
+from framesift.tasks.ingest import ingest
 from framesift.tasks.request import Request
 from framesift.tasks.selection import select_samples
 from framesift.tasks.status import status
@@ -156,3 +158,24 @@ def test_requests_do_not_follow_the_sources_that_came_one_at_a_time(store, url, 
     relay.requests.clear()
     assert len(select_samples(url, Request("10")).samples) == 10
     assert len(relay.requests) < 80
+
+
+@pytest.mark.parametrize("reads_before", [0, 1])
+def test_an_ingest_that_an_outage_ends_blames_no_file_and_is_made_good(
+    url, clips, tiny, store, relay, monkeypatch, reads_before
+):
+    Folder(url).write("inbox/a.mp4", (clips / "clip-0.mp4").read_bytes())
+    reads = count()
+
+    def fault(method, path):
+        is_read = method == "GET" and path.endswith(".mp4")
+        return 503 if is_read and next(reads) >= reads_before else None
+
+    relay.fault = fault
+    with monkeypatch.context() as patch, pytest.raises(StorageError, match="did not answer"):
+        patch.setattr(s3_module, "PATIENCE", 0)
+        ingest([f"{url}/inbox"], store, embedder=tiny)
+    assert status(store).failed == []
+    relay.fault = lambda *_: None
+    relay.go_down(1)
+    assert ingest([f"{url}/inbox"], store, embedder=tiny).samples == 6
