@@ -68,6 +68,7 @@ def test_every_copy_of_its_features_and_pixels_goes_and_nothing_else(any_store):
         (made_up.sample(3, 1), [3]),
         (f"to-label/{made_up.sample(3, 1)}.jpg", [3]),
         ("rtsp://gate/live", [0]),
+        ("rtsp://me:hunter2@gate/live?token=1", [0]),
         ("/copies/Süd [1].mp4", [2]),
     ],
 )

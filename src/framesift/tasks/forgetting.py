@@ -19,6 +19,7 @@ from framesift.storage.store import Store, open_store
 from framesift.storage.table import SAMPLE_ID
 
 LISTED = 3
+STREAM = re.compile(r"(?!s3:|file:)\w+://", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,8 @@ class _Finder:
 
     def find(self, name: str) -> set[str]:
         name = _normal(name)
+        if STREAM.match(name):  # its credentials are not in the store, and must be in no message
+            name = re.sub(r"//.*@", "//", name).partition("?")[0]
         if found := self._at.get(name) or self._by_path(name) or self._by_id(name):
             return found
         ends = {url: found for url, found in self._at.items() if url.endswith(f"/{name}")}
@@ -118,9 +121,7 @@ class _Finder:
         return next(iter(ends.values()))
 
     def _by_path(self, name: str) -> set[str]:
-        if re.match(r"(?!s3:|file:)\w+://", name, re.IGNORECASE):  # a live stream's address
-            return set()
-        path = _normal(plain_url(name))
+        path = name if STREAM.match(name) else _normal(plain_url(name))
         inside = path.removesuffix("/") + "/"
         urls = (url for url in self._at if url == path or url.startswith(inside))
         return {source for url in urls for source in self._at[url]}
