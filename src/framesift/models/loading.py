@@ -12,22 +12,22 @@ if TYPE_CHECKING:
     from framesift.models.embedder import Embedder
 
 # An import holds the GIL, and a decoder wants it back after each packet.
-SWITCH_SECONDS = 5e-5
+SWITCH_SECONDS = 1e-4
 
 _importing = Lock()
 
 
-def start_loading(name: str) -> "Future[Embedder]":
+def start_loading(name: str, threads: int | None) -> "Future[Embedder]":
     thread = ThreadPoolExecutor(1)
-    loading = thread.submit(_load, name)
+    loading = thread.submit(_load, name, threads)
     thread.shutdown(wait=False)
     return loading
 
 
-def _load(name: str) -> "Embedder":
+def _load(name: str, threads: int | None) -> "Embedder":
     with _importing, nullcontext() if "torch" in sys.modules else _in_haste():
         from framesift.models.embedder import load_embedder
-    return load_embedder(name)
+    return load_embedder(name, threads)
 
 
 @contextmanager

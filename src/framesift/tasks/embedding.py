@@ -108,7 +108,7 @@ class Rows:
     """Embeds frames in batches, which run across pieces so that short clips fill them too."""
 
     def __init__(self, name: str, threads: int | None, spool: IO[bytes]) -> None:
-        self._loading, self._threads, self._spool = start_loading(name), threads, spool
+        self._loading, self._threads, self._spool = start_loading(name, threads), threads, spool
         self.side = SIDES.get(name) or self._loading.result().side
         self._waiting: list[np.ndarray] = []
         self._squares = 0

@@ -30,7 +30,8 @@ from framesift.tasks.settling import settle
 from framesift.tasks.source_labels import record_labels
 
 READERS = {".npy": from_npy, ".npz": from_npz, ".parquet": from_parquet, ".pq": from_parquet}
-UNEVEN = 10  # the widest column's spread over another's, from which they are put on one scale
+# Columns are put on one scale if the widest spread is so many times the least, or the median.
+UNEVEN, UNEVEN_IF_WIDE = 10, 100
 WIDE = 100  # columns. More are an embedding or pixels, of which some hardly vary.
 FLOAT16 = (1e-2, 1e3)  # spreads and values within these keep their digits, with room to spare
 OFFSET = 30  # spreads. Values further from zero lose their digits to it.
@@ -139,7 +140,7 @@ def _recipe(rows: FeatureRows, summary: _Summary) -> Embedder:
     spread, dim = summary.spread, len(summary.spread)
     varying = spread[spread > 0] if spread.any() else np.ones(1)
     widest = varying.max()
-    if widest > UNEVEN * (np.median(varying) if dim > WIDE else varying.min()):
+    if widest > (UNEVEN_IF_WIDE * np.median(varying) if dim > WIDE else UNEVEN * varying.min()):
         how, scale = "with each column standardised", np.where(spread > 0, spread, 1)
     elif (
         widest < FLOAT16[0]

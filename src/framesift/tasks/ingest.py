@@ -149,7 +149,7 @@ def _take_in(
     store = plan.store
     entries = unread(store.journal.latest(), files, plan.cameras)
     if isinstance(workers, Threads) and any(entry.file.expected for entry in entries):
-        start_loading(plan.embedder)
+        start_loading(plan.embedder, 1)  # the other cores are about to decode
     as_read = {file.url: file for file in register(store, entries, plan.cameras, workers)}
     work = missing(store, [as_read.get(file.url, file) for file in files], plan.rate, plan.cameras)
     for result in embed_all(store, work.pieces, plan.embedder, workers):
