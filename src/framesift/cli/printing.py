@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from framesift.media.secrets import without_secrets
+
 if TYPE_CHECKING:
     from framesift.tasks.label_matching import Unmatched
     from framesift.tasks.status import Failure
@@ -19,6 +21,9 @@ def show(as_json: bool, fields: dict[str, Any], lines: Iterable[str]) -> None:
 
 
 def remark(line: str) -> None:
+    for word in sys.argv[1:]:  # a complaint about a wrong call may quote a camera's URL
+        if not word.startswith("s3://"):
+            line = line.replace(word, without_secrets(word))
     print(_inert(line), file=sys.stderr)
 
 

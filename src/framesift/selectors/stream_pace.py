@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 SWING = 10  # q is this many times its even value at a full reserve, and as much below at none
+HASTE = 4  # once the budget left needs this many times the even pace, every chance is taken
 TINY = 1e-9
 
 
@@ -50,8 +51,10 @@ class Pace:
         if not self.steady:
             return (free > 0) * even
         credit = self._credit(clock)
-        if self.per is None:  # the reserve shrinks towards the end, so that none is left over
-            fill = credit / np.clip(free - credit, 1, self._reserve)
+        if self.per is None:
+            fill = credit / np.minimum(free + 1, self._reserve)
+            fill[even >= min(1, HASTE * self.budget / max(self.length or 0, 1))] = 1
+            credit[even >= 1] = 1  # there is budget for every item that is left
         else:  # keep some of the period's budget free too, or its end would be blind
             fill = np.minimum(credit / self._reserve, free / min(self._reserve, self.budget / 2))
         rates = np.where(fill >= 1 - TINY, np.inf, even * SWING ** (2 * np.minimum(fill, 1) - 1))
@@ -78,7 +81,7 @@ class Pace:
         else:
             opening = 0.0, min(self._reserve, self.budget) / 2
             last, held = (self.picks[-1], self.credit) if self.picks else opening
-            end = (self.length or 0) * (1 - 0.5 / self.budget) - 1  # half a pick's gap to spare
+            end = (self.length or 0) * (1 - 1 / self.budget)  # the last pick has its choice too
             passed = np.minimum((clock - last) / (end - last), 1) if end > last else clock * 0 + 1
             credit = held + (self.budget - len(self.picks) - held) * passed
         return np.minimum(credit, self._reserve)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from framesift.errors import BadValueError
-from framesift.storage.store import Store
+from framesift.storage.store import open_store
 from framesift.storage.table import SampleTable
 from framesift.tasks.offer import narrowed
 from framesift.tasks.picks import pick_at
+from framesift.tasks.request import Request
 from framesift.tasks.selection import Choice, Selected, record_round
 from framesift.tasks.splits import grouped
 
@@ -16,21 +17,12 @@ SHARE = 0.2  # of the pool: more groups make a better test, and this is where th
 MOST = 0.5
 
 
-def hold_out(
-    store: Store,
-    count: int,
-    seed: int = 0,
-    patterns: tuple[str, ...] = (),
-    since: str | None = None,
-    dry_run: bool = False,
-) -> Selected:
+def hold_out(store: str, count: int, request: Request, dry_run: bool = False) -> Selected:
     """Record a round of `count` samples to label, whose videos or blocks leave the pool."""
 
     def choose(table: SampleTable) -> Choice:
-        rows, rng = (
-            np.flatnonzero(narrowed(table, None, patterns, since)),
-            np.random.default_rng(seed),
-        )
+        rows = np.flatnonzero(narrowed(table, None, request.patterns, request.since))
+        rng = np.random.default_rng(request.seed)
         groups = grouped(table, rows, len(np.unique(table.sources[rows])) < ENOUGH_VIDEOS)
         is_open = ~np.isin(groups.rows, table.taken())
         sizes = np.bincount(groups.numbers, is_open)
@@ -53,4 +45,4 @@ def hold_out(
         stretches = tuple(groups.stretch(table, position) for position in firsts)
         return Choice(picks, "testing", len(rows), held=stretches)
 
-    return record_round(store, choose, HOLDOUT, seed, dry_run=dry_run)
+    return record_round(open_store(store), choose, HOLDOUT, request.seed, dry_run=dry_run)

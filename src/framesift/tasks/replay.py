@@ -56,13 +56,18 @@ def replay(
 
 
 def replay_stream(
-    store: str, budget: int, seed: int, only: Collection[str] | None, workers: Workers
+    store: str,
+    budget: int,
+    seed: int,
+    workers: Workers,
+    only: Collection[str] | None = None,
+    patterns: tuple[str, ...] = (),
+    since: str | None = None,
 ) -> list[str]:
     """Return the ids that it would take of some sources, whatever was picked. Record nothing."""
     table = open_store(store).table()
-    rows = _replayed(
-        table, narrowed(table, only), np.empty(0, int), Rate(budget), seed, True, workers
-    )
+    offered = narrowed(table, only, patterns, since)
+    rows = _replayed(table, offered, np.empty(0, int), Rate(budget), seed, True, workers)
     return [table.id_of(row) for row in rows]
 
 
@@ -88,9 +93,9 @@ def streams(table: SampleTable, wanted: np.ndarray) -> Iterator[tuple[str, np.nd
 
 def replay_client(client: Client, seed: int, steady: bool) -> tuple[int, np.ndarray]:
     (count, dim), per = client.features.shape, client.budget.per
-    horizon = {"per": per} if per else {"length": count}
+    length, seed = None if per else count, seed + client.number
     sampler = StreamSampler(
-        dim, client.budget.count, seed=seed + client.number, steady=steady, centre=True, **horizon
+        dim, client.budget.count, length=length, per=per, seed=seed, steady=steady, centre=True
     )
     sampler.recall(client.earlier)
     taken = [

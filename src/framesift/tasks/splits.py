@@ -38,7 +38,7 @@ def grouped(table: SampleTable, rows: np.ndarray, cut_videos: bool) -> Groups:
     kinds = np.array([table.catalogue.sources[table.source_ids[n]].kind for n in used], str)
     times = table.times[rows]
     spans = np.maximum.reduceat(times, firsts) + 1 if len(rows) else times
-    lengths = np.maximum(spans // BLOCKS, np.minimum(SHORTEST_BLOCK, -(-spans // 4)))
+    lengths = np.maximum(-(-spans // BLOCKS), np.minimum(SHORTEST_BLOCK, -(-spans // 4)))
     is_cut = np.isin(kinds, ["video", "stream"]) & cut_videos
     lengths = np.where(kinds == "features", MICROSECONDS, lengths * is_cut)[sources]
     blocks, within = np.divmod(times, np.where(lengths, lengths, times.max(initial=0) + 1))

@@ -12,6 +12,7 @@ from framesift.cli import options, printing
 from framesift.cli.options import DEFAULT_STORE
 from framesift.cli.printing import abridged, counted
 from framesift.cli.progress_bar import progress_bar
+from framesift.errors import BadValueError
 
 if TYPE_CHECKING:
     from framesift.tasks.picks import Released
@@ -19,10 +20,12 @@ if TYPE_CHECKING:
 
 app = Typer()
 
+DryRun = Annotated[bool, Option("--dry-run", help="Show the picks and record nothing.")]
+
 
 @app.command()
 def select(
-    budget: options.Budget,
+    budget: options.Budget = "",
     strategy: options.Strategy = "auto",
     seed: options.Seed = 0,
     per_source: options.PerSource = None,
@@ -34,24 +37,31 @@ def select(
     packet: Annotated[
         str | None, Option(metavar="LENGTH", help="Pick stretches of video, such as 5s.")
     ] = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Show the picks and record nothing.")
-    ] = False,
+    holdout: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="First set a random test set of N frames aside, to label."),
+    ] = None,
+    dry_run: DryRun = False,
     store: options.Store = DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Pick frames that were not picked before, and record the round."""
+    from framesift.tasks.holdout import hold_out
     from framesift.tasks.request import Request
     from framesift.tasks.selection import select_samples
     from framesift.tasks.workers import workers_at
 
+    if not (budget or holdout):
+        raise BadValueError("give --budget, such as --budget 50, or --holdout for a test set")
     limits = per_source, per_camera, min_gap, since, tuple(patterns or ()), priority
-    request = Request(budget, strategy, seed, *limits, packet)
+    request = Request(budget or "1", strategy, seed, *limits, packet)
     with progress_bar(), workers_at(scheduler) as running:
-        result = select_samples(store, request, running, dry_run=dry_run)
-    printing.show(json, asdict(result), selected_lines(result))
-    printing.unmatched(result.unmatched, "priority")
+        rounds = [hold_out(store, holdout, request, dry_run)] if holdout else []
+        rounds += [select_samples(store, request, running, dry_run=dry_run)] if budget else []
+    fields = asdict(rounds[-1]) | ({"holdout": asdict(rounds[0])} if holdout else {})
+    printing.show(json, fields, (line for round_ in rounds for line in selected_lines(round_)))
+    printing.unmatched(rounds[-1].unmatched, "priority")
 
 
 @app.command()
@@ -75,7 +85,8 @@ def selected_lines(result: Selected) -> Iterator[str]:
     yield from abridged(
         [f"  {p.id}  {p.time:8.2f} s  {p.source}  ({p.reason})" for p in result.samples]
     )
-    yield "Next: framesift export --to DIR" if result.selection else "Nothing was recorded."
+    name = result.selection
+    yield f"Next: framesift export {name} --to DIR" if name else "Nothing was recorded."
 
 
 def released_lines(result: Released) -> Iterator[str]:
