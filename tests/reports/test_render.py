@@ -1,14 +1,24 @@
+import json
+import shutil
+from dataclasses import replace
 from datetime import UTC, datetime
 from html.parser import HTMLParser
+from io import BytesIO
 
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
+from PIL import Image
+from playwright.sync_api import sync_playwright
 
-from framesift.reports.content import Evaluation, Report, Shown, Timeline
-from framesift.reports.render import as_html, as_markdown
+from framesift.reports.answers import answers
+from framesift.reports.assessment import Assessment
+from framesift.reports.content import Diversity, PoolMap, Report, RoundView, Shown, Timeline
+from framesift.reports.evaluation import LOGISTIC, Evaluation
+from framesift.reports.render import report_pages
 
-NASTY = '<script>"x"</script> | [a](b) *c*\n_d_ `e`'
+NASTY = '<script>"x"</script> | [a](b) *c*\n_d_ `e` $\\x$'
+COUNTS, FURTHER = [10, 20, 30, 40], [60, 100, 200]
 
 
 class Page(HTMLParser):
@@ -25,59 +35,131 @@ class Page(HTMLParser):
         self.text += data
 
 
-def evaluation(lead):
-    noise = np.random.default_rng(0).normal(size=(2, 6, 3, 2))
-    curves = {"auto": 70 + lead + noise[0], "random": 70 + noise[1]}
-    return Evaluation([5, 10, 15], curves, np.full((6, 2), 90), {NASTY: 9, "b": 9}, 10, 3, "cpu")
+def evaluation(times, noise=0.3):
+    """Accuracy gains 10 points with twice the labels, and the default head doubles their worth."""
+
+    def curve(counts, worth, seed):
+        accuracy = 20 + 10 * np.log2(worth * np.array(counts))
+        scores = np.column_stack([accuracy, accuracy, accuracy - 10, accuracy, accuracy > 70])
+        return scores + np.random.default_rng(seed).normal(0, noise, (6, *scores.shape))
+
+    curves = {"auto": curve(COUNTS, times, 0), "random": curve(COUNTS + FURTHER, 1, 1)}
+    whole = np.full((6, 2), 97)
+    return Evaluation(COUNTS, FURTHER, curves, whole, {NASTY: 9, "b": 9}, 10, 3, "videos", "cpu")
 
 
-def report(evaluation):
-    source = f"/video/{NASTY.replace('/', '')}.mp4"
-    picks = [
-        Shown("0-0", source, 3725.5, "rare", NASTY, b"jpeg"),
-        Shown("0-1", source, 0, "", None, None),
-    ]
-    return Report(
-        selection="round-1",
-        strategy="auto",
-        mode="diversity",
-        created=datetime.now(UTC),
-        embedder=NASTY,
-        samples=18,
-        picks=picks,
-        streamed=picks,
-        timelines=[Timeline(source, 4000, [0, 3725.5], [7])],
-        coverage={"random": np.arange(8.0), "auto": 10 * np.arange(8.0)},
-        evaluation=evaluation,
-        failed=[(source, NASTY)],
-        note=NASTY,
+def assessment(count=400, half=0.7, whole=0.9, basis="holdout"):
+    draws, truth = np.random.default_rng(0).permutation(count) / count, np.arange(count) % 2
+    guess, groups = np.where(draws < whole, truth, 1 - truth), np.arange(count) // 2
+    names = [NASTY, "b"], ["/video/north", f"/video/{NASTY}"]
+    was_right = np.array([draws < half, draws < whole])
+    columns = groups, groups % 2, truth, guess, draws
+    return Assessment(
+        basis, "head", *names, "videos", ["id"] * count, *columns, [50, 100], was_right
     )
 
 
-def markdown_page(content):
-    return MarkdownIt().enable("table").render(as_markdown(content, NASTY))
+def report(model, curves):
+    source = f"/video/{NASTY.replace('/', '')}.mp4"
+    Image.new("RGB", (32, 24)).save(jpeg := BytesIO(), "JPEG")
+    picks = [
+        Shown("0-0", source, 3725.5, NASTY, NASTY, jpeg.getvalue()),
+        Shown("0-1", source, 0, "", None, None),
+    ]
+    coverage = {"random": np.arange(8.0), "auto": 10 * np.arange(8.0)}
+    timelines = [Timeline(source, 4000, [0, 3725.5], [7])]
+    points = np.random.default_rng(0).normal(size=(9, 2))
+    return Report(
+        "Round 1",
+        datetime.now(UTC),
+        NASTY,
+        "/video/",
+        model,
+        curves,
+        picks,
+        RoundView("round-1", "auto", "diversity", 18, 2, picks, 2, picks, timelines, coverage),
+        PoolMap(points, np.arange(9) % 3 - 1, [NASTY, "_b"], points[:2]),
+        Diversity([1, 2, 2.1], 2),
+        [(source, NASTY)],
+        NASTY,
+    )
 
 
-@pytest.mark.parametrize("render", [as_html, markdown_page])
-def test_users_text_stays_text_and_nothing_is_fetched(render):
-    page = Page(render(report(evaluation(9))))
-    assert not page.tags & {"script", "em"}
-    assert NASTY in page.text
-    assert "1:02:05.5" in page.text
-    assert len(page.links) >= 3
-    assert all(link.startswith(("data:", "#")) for link in page.links)
+@pytest.fixture(scope="module")
+def pages():
+    return report_pages(report(assessment(), evaluation(2)), NASTY)
 
 
-def test_a_difference_is_called_noise_only_when_it_is():
-    assert "within noise" in as_html(report(evaluation(0)))
-    assert "within noise" not in as_html(report(evaluation(9)))
-    assert "points below random" in as_html(report(evaluation(-9)))
+def test_users_text_stays_text_and_nothing_is_fetched(pages):
+    for html in (pages.html, MarkdownIt().enable("table").render(pages.markdown)):
+        page = Page(html)
+        assert not page.tags & {"script", "em"}
+        assert NASTY in page.text
+        assert "1:02:05.5" in page.text
+        assert len(page.links) >= 9
+        assert all(link.startswith(("data:", "#")) for link in page.links)
+    assert json.loads(pages.json)["test"]["recall"][NASTY]["samples"] == 200
 
 
-def test_with_no_curve_it_says_why():
-    assert "because there is one class" in as_html(report("there is one class"))
+@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no Chromium")
+def test_in_a_browser_the_answers_are_on_the_first_screen_wide_and_narrow(pages, tmp_path):
+    (file := tmp_path / "report.html").write_text(pages.html, "utf-8")
+    with sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for width, height in [(1280, 720), (390, 844)]:
+            tab.set_viewport_size({"width": width, "height": height})
+            tab.goto(file.as_uri())
+            boxes = [answer.bounding_box() for answer in tab.locator(".answer b").all()]
+            assert len(boxes) == 3
+            assert all(box["y"] + box["height"] < height for box in boxes)
+            assert tab.evaluate("document.documentElement.scrollWidth") <= width
+            assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
 
 
-def test_it_says_what_the_last_picks_added_to_the_coverage():
-    page = as_html(report("no labels"))
+def test_the_selectors_saving_is_told_from_the_heads():
+    found = evaluation(2, noise=0.01)
+    assert (found.saving("auto").own, found.saving("auto").random) == (40, pytest.approx(80, abs=1))
+    assert found.saving("auto", LOGISTIC).random == pytest.approx(160, abs=2)
+    gains = found.gain("auto").points, found.head_gain().points
+    assert gains == pytest.approx((10, 10), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("curves", "short"),
+    [
+        (evaluation(2, noise=0.01), "About 40: 2.0 times fewer"),
+        (evaluation(9), "Over 160: 5.0 times fewer"),
+        (evaluation(1.02, noise=3), "Within noise"),
+        (evaluation(0.5), "None: random did better"),
+        (replace(evaluation(2), groups=4, test_groups=1), "Too few labels to tell"),
+        (replace(evaluation(2), only_picks=True), "Not measurable yet"),
+        ("there is one class", "Not measured"),
+    ],
+)
+def test_a_saving_is_claimed_only_when_it_is_clear(curves, short):
+    assert answers(assessment(), curves)[1].short == short
+
+
+@pytest.mark.parametrize(
+    ("model", "quality", "outlook"),
+    [
+        (assessment(), "90.0% right", "Yes"),
+        (assessment(half=0.9), "90.0% right", "Probably not"),
+        (assessment(40, half=0.875), "90.0% right", "Cannot tell yet"),
+        (assessment(8), "Too few labels to tell", "Yes"),
+    ],
+)
+def test_the_model_is_judged_only_as_far_as_the_labels_allow(model, quality, outlook):
+    first, _, third = answers(model, "no reason")
+    assert (first.short, third.short) == (quality, outlook)
+
+
+def test_each_score_says_what_it_was_measured_on():
+    assert "random test set" in answers(assessment(), "none")[0].detail
+    assert "biased" in answers(assessment(basis="picks"), "none")[0].detail
+
+
+def test_with_no_curve_it_says_why_and_shows_the_coverage():
+    page = report_pages(report("there is one class", "there is one class"), "").html
+    assert "because there is one class" in page
     assert "70% of the pool, where random picks cover 7%. The last 2 added 20.0 points" in page

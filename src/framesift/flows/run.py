@@ -8,8 +8,10 @@ from pydantic import BaseModel, Field
 
 from framesift.errors import BadValueError, SourceError
 from framesift.flows.stages import dask_workers, launch, stage
-from framesift.reports.content import Evaluation
+from framesift.reports.assessment import Assessment
+from framesift.reports.evaluation import Evaluation
 from framesift.storage.files import plain_url
+from framesift.tasks.evaluation import Experiment, evaluate
 from framesift.tasks.ingest import Ingested, ingest, plan_ingest
 from framesift.tasks.labels import Labelled, import_labels, read_rows
 from framesift.tasks.priorities import read_scores
@@ -17,16 +19,20 @@ from framesift.tasks.replay import replay_stream
 from framesift.tasks.report import Findings, check_destination, write_report
 from framesift.tasks.request import Request
 from framesift.tasks.selection import Selected, select_samples
-from framesift.tasks.training import evaluate, train
+from framesift.tasks.setup import Setup
+from framesift.tasks.training import Trained, train
 
 
 class Job(BaseModel):
-    sources: list[str] = Field(description="Video files, folders or s3:// prefixes.")
+    sources: list[str] = Field(
+        description="Video, images or features: files, folders or s3:// prefixes."
+    )
     request: Request = Field(description="The budget, the strategy and the limits.")
     store: str = Field("framesift-store", description="A folder or an s3:// URL.")
-    labels: str | None = Field(None, description="A CSV of labels by video, time range or id.")
+    labels: str | None = Field(None, description="A file of labels to import.")
     fps: float = Field(1, description="Frames a second to consider.")
     embedder: str | None = Field(None, description="The store's own, or else resnet18.")
+    setup: Setup = Field(Setup(), description="Cameras, crops and where labels are found.")
     report: str | None = Field(None, description="Where to write it, if not in the store.")
     note: str = Field("", description="A line for the top of the report.")
 
@@ -37,7 +43,9 @@ class Outcome:
     labelled: Labelled | None
     selected: Selected
     streamed: list[str]
-    evaluation: Evaluation | str  # or why there is none
+    trained: Trained | str  # or why there is none
+    assessment: Assessment | str
+    evaluation: Evaluation | str
     report: str
 
 
@@ -46,7 +54,7 @@ def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
     """Pick the frames of some video that are worth labelling, and report on them."""
     store, request = job.store, job.request
     with dask_workers(scheduler) as workers:
-        ingested = stage(ingest)(job.sources, store, job.fps, job.embedder, workers)
+        ingested = stage(ingest)(job.sources, store, job.fps, job.embedder, workers, job.setup)
         if not (only := frozenset(ingested.source_ids)):
             first = ingested.failed[0] if ingested.failed else None
             cause = f"{first.source}: {first.reason}" if first else "none of the files is video"
@@ -56,13 +64,18 @@ def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
         if selected.selection is None:
             cause = "fits the budget" if selected.pool else "of these sources is left to pick"
             raise BadValueError(f"no frame {cause}")
-        streamed = stage(replay_stream)(store, len(selected.samples), request.seed, only, workers)
-        stage(train)(store, request.seed, workers)
-        evaluation = stage(evaluate)(store, request, len(selected.samples), only, workers)
-        findings = Findings(selected.selection, streamed, evaluation, ingested.failed, job.note)
-        written = stage(write_report)(store, request, only, findings, job.report, workers)
+        count, seed, scope = len(selected.samples), request.seed, (request.patterns, request.since)
+        streamed = stage(replay_stream)(store, count, seed, workers, only, *scope)
+        trained = stage(train)(store, seed, workers)
+        experiment = Experiment(*scope, strategies=(request.strategy,), budget=count, seed=seed)
+        evaluation = stage(evaluate)(store, experiment, workers, only)
+        found = (trained if isinstance(trained, str) else trained.assessment), evaluation
+        findings = Findings(
+            selected.selection, True, *found, streamed, ingested.failed, job.note, only, *scope
+        )
+        written = stage(write_report)(store, findings, job.report, workers)
     create_markdown_artifact(written.markdown, "framesift-report", "The picks and their worth.")
-    return Outcome(ingested, labelled, selected, streamed, evaluation, written.url)
+    return Outcome(ingested, labelled, selected, streamed, trained, *found, written.url)
 
 
 def run(job: Job, scheduler: str | None = None, workers: int | None = None) -> Outcome:
@@ -78,8 +91,7 @@ def _checked(job: Job) -> Job:
         read_scores(job.request.priority)
     if job.labels:
         read_rows(job.labels)
-    if job.report:
-        check_destination(job.report)
-    plan_ingest(job.sources, job.store, job.fps, job.embedder)
+    check_destination(job.report)
+    plan_ingest(job.sources, job.store, job.fps, job.embedder, job.setup)
     paths = {"sources": list(map(plain_url, job.sources)), "store": plain_url(job.store)}
-    return job.model_copy(update=paths)
+    return job.model_copy(update={**paths, "setup": job.setup.absolute()})

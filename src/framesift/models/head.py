@@ -1,6 +1,10 @@
-"""A linear classifier over features, as plain arrays, so that using it needs no torch."""
+"""A classifier over features, as plain arrays, so that using it needs no torch.
 
-from dataclasses import dataclass
+x      = (features − centre) / √(norm₀ ‖features − centre‖² + norm₁)
+logits = x · weight + exp(−‖x − landmarks‖²) · landmark_weight + bias
+"""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,13 +14,26 @@ class Head:
     centre: np.ndarray  # d
     weight: np.ndarray  # d × classes
     bias: np.ndarray  # classes; −inf for a class that it never saw
+    norm: np.ndarray = field(default_factory=lambda: np.array([1, 0], np.float32))
+    landmarks: np.ndarray | None = None  # m × d
+    landmark_weight: np.ndarray | None = None  # m × classes
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        logits = unit_rows(features, self.centre) @ self.weight + self.bias
+        rows = placed(features, self.centre, self.norm)
+        logits = rows @ self.weight + self.bias
+        if self.landmarks is not None:
+            nearness = rows @ (2 * self.landmarks).T
+            nearness -= np.vecdot(rows, rows)[:, None]
+            nearness -= np.vecdot(self.landmarks, self.landmarks)
+            logits += np.exp(nearness, out=nearness) @ self.landmark_weight
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: values for name, values in vars(self).items() if values is not None}
 
-def unit_rows(features: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    rows = features.astype(np.float32) - centre
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+
+def placed(features: np.ndarray, centre: np.ndarray, norm: np.ndarray) -> np.ndarray:
+    rows = np.subtract(features, centre, dtype=np.float32)
+    rows /= np.sqrt(np.maximum(norm[0] * np.vecdot(rows, rows) + norm[1], 1e-24))[:, None]
+    return rows

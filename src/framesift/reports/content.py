@@ -1,14 +1,15 @@
 """What a report shows."""
 
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from io import BytesIO
 
 import numpy as np
 from PIL import Image
-from scipy.special import stdtrit
+
+from framesift.reports.assessment import Assessment
+from framesift.reports.evaluation import Evaluation
 
 SHEET_PICKS = 300  # more stills would make a page too large to mail
 THUMBNAIL = (320, 240)
@@ -33,57 +34,19 @@ class Timeline:
 
 
 @dataclass(frozen=True)
-class Gain:
-    """Points over random, as a mean over the curve, with the half-width of a 95% interval."""
+class RoundView:
+    """One round's picks, beside those of the stream sampler."""
 
-    points: float
-    noise: float
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """The last axis of each array is (accuracy, mean recall of the classes), in percent."""
-
-    counts: list[int]
-    curves: dict[str, np.ndarray]  # by strategy: splits × rounds × 2
-    with_all_labels: np.ndarray  # splits × 2
-    classes: dict[str, int]  # samples of each
-    videos: int
-    test_videos: int
-    device: str
-
-    def means(self) -> dict[str, dict[str, list[float]]]:
-        return {
-            name: {"labels": [*self.counts], "accuracy": accuracy, "mean_recall": recall}
-            for name, scores in self.curves.items()
-            for accuracy, recall in [scores.mean(axis=0).T.tolist()]
-        }
-
-    def gains(self, strategy: str) -> list[Gain]:
-        by_split = (self.curves[strategy] - self.curves["random"]).mean(axis=1)
-        splits = len(by_split)
-        # Splits share videos, so their spread understates the noise (Nadeau and Bengio, 2003).
-        overlap = self.test_videos / (self.videos - self.test_videos)
-        errors = by_split.std(axis=0, ddof=1) * np.sqrt(1 / splits + overlap)
-        noises = stdtrit(splits - 1, 0.975) * errors
-        return [Gain(*pair) for pair in zip(by_split.mean(axis=0), noises, strict=True)]
-
-
-@dataclass(frozen=True)
-class Report:
     selection: str
     strategy: str
     mode: str
-    created: datetime
-    embedder: str
-    samples: int
-    picks: list[Shown]
+    samples: int  # in the pool
+    picked: int
+    picks: list[Shown]  # the first of them
+    streamed_count: int
     streamed: list[Shown]
-    timelines: list[Timeline]
+    timelines: list[Timeline]  # of the videos
     coverage: dict[str, np.ndarray]  # by strategy: percent after each pick
-    evaluation: Evaluation | str  # or why there is none
-    failed: list[tuple[str, str]]  # source and reason
-    note: str
 
     @property
     def late_coverage(self) -> tuple[int, float]:
@@ -92,16 +55,61 @@ class Report:
         late = len(curve) // 4
         return late, float(curve[-1] - curve[-1 - late])
 
-    @cached_property
-    def folder(self) -> str:
-        """The folder that all sources are in, which their names leave out."""
-        shared = posixpath.commonprefix([line.source for line in self.timelines])
-        return shared[: shared.rfind("/") + 1] if "/" in shared[1:] else ""
+
+@dataclass(frozen=True)
+class PoolMap:
+    """Some of the pool and the picks, on the pool's two principal axes."""
+
+    points: np.ndarray
+    labels: np.ndarray  # of the points: positions in `classes`, or −1
+    classes: list[str]
+    picks: np.ndarray
 
 
-def thumbnail(jpeg: bytes | None) -> bytes | None:
-    if jpeg is None:
-        return None
+@dataclass(frozen=True)
+class Diversity:
+    """sdiv, in bits, after each round."""
+
+    bits: list[float]
+    switch: int | None  # the first round, from 0, that picked by doubt after others by diversity
+
+
+@dataclass(frozen=True)
+class Report:
+    """A part that is a text is the reason why there is none. One that is None is left out."""
+
+    title: str
+    created: datetime
+    embedder: str
+    folder: str  # that all sources are in, which their names leave out
+    assessment: Assessment | str | None = None
+    evaluation: Evaluation | str | None = None
+    mistakes: list[Shown] = field(default_factory=list)
+    round: RoundView | None = None
+    map: PoolMap | None = None
+    diversity: Diversity | None = None  # of the store's own rounds
+    failed: list[tuple[str, str]] = field(default_factory=list)  # source and reason
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Pages:
+    html: str
+    markdown: str
+    json: str
+
+
+def short_name(path: str, folder: str) -> str:
+    """Return a source's or camera's path within a shared folder, or that folder's own name."""
+    return posixpath.basename(path) if f"{path}/" == folder else path.removeprefix(folder)
+
+
+def shared_folder(paths: list[str]) -> str:
+    shared = posixpath.commonprefix(paths)
+    return shared[: shared.rfind("/") + 1] if "/" in shared[1:] else ""
+
+
+def thumbnail(jpeg: bytes) -> bytes:
     picture = Image.open(BytesIO(jpeg))
     picture.thumbnail(THUMBNAIL)
     picture.save(small := BytesIO(), "JPEG", quality=75)

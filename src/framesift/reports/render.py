@@ -1,48 +1,86 @@
-"""Fill the templates. Users' text is escaped in both, so that it stays text."""
+"""Fill the templates. Users' text is escaped in each, so that it stays text."""
 
 import re
 from base64 import b64encode
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
+import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from framesift.reports.content import Evaluation, Report, Timeline
-from framesift.reports.curves import MEASURES, coverage_png, learning_png
+from framesift.reports import charts
+from framesift.reports.answers import answers, random_needs, versus
+from framesift.reports.assessment import Assessment
+from framesift.reports.content import Diversity, Pages, Report, Timeline, short_name
+from framesift.reports.evaluation import ACCURACY, DIVERSITY, LOGISTIC, RECALL, Evaluation
+from framesift.reports.federation import Federation
+from framesift.reports.figures import figures
 
-ARTIFACT_ROWS = 60  # of picks and of timelines: an artifact is a row in Prefect's database
+ARTIFACT_ROWS = 60  # of a table: an artifact is a row in Prefect's database
+MATRIX_CLASSES = 50
 BAR_CELLS = 30
 
 
-def as_html(report: Report) -> str:
-    return _render("report.html", report)
-
-
-def as_markdown(report: Report, url: str) -> str:
-    return _render("report.md", report, url=url, most=ARTIFACT_ROWS)
-
-
-def _render(template: str, report: Report, **extra: Any) -> str:
-    evaluation = report.evaluation if isinstance(report.evaluation, Evaluation) else None
-    marked = [line for line in report.timelines if line.picks or line.streamed]
-    return (
-        _templates()
-        .get_template(template)
-        .render(
-            report=report,
-            evaluation=evaluation,
-            measures=MEASURES,
-            curves=[learning_png(evaluation, n) for n in range(len(MEASURES))]
-            if evaluation
-            else [],
-            coverage=coverage_png(report.coverage),
-            marked=marked,
-            picked=sum(len(line.picks) for line in marked),
-            streamed=sum(len(line.streamed) for line in marked),
-            short=lambda source: source.removeprefix(report.folder),
-            **extra,
-        )
+def report_pages(report: Report, url: str) -> Pages:
+    model = report.assessment if isinstance(report.assessment, Assessment) else None
+    curves = report.evaluation if isinstance(report.evaluation, Evaluation) else None
+    marked = [t for t in report.round.timelines if t.picks or t.streamed] if report.round else []
+    return _pages(
+        "report",
+        figures(report.assessment, report.evaluation) | {"title": report.title},
+        report=report,
+        round=report.round,
+        model=model,
+        curves=curves,
+        answers=answers(report.assessment, report.evaluation)
+        if report.assessment and report.evaluation
+        else [],
+        charts=_charts(report, model, curves),
+        marked=marked,
+        short=partial(short_name, folder=report.folder),
+        url=url,
     )
+
+
+def federation_pages(federation: Federation, url: str) -> Pages:
+    clients = federation.clients[:ARTIFACT_ROWS] if len(federation.clients) > 1 else []
+    pictures = [
+        charts.rounds_png(lines) for lines in (federation.means(), *(c.accuracy for c in clients))
+    ]
+    return _pages("federation", federation.figures(), report=federation, charts=pictures, url=url)
+
+
+def _charts(
+    report: Report, model: Assessment | None, curves: Evaluation | None
+) -> dict[str, bytes]:
+    drawn = {}
+    if curves:
+        drawn["accuracy"] = charts.learning_png(curves, ACCURACY)
+        drawn["recall"] = charts.learning_png(curves, RECALL)
+        drawn["simulated sdiv"] = charts.diversity_png(
+            {
+                name: Diversity(
+                    curves.scores(name, DIVERSITY).mean(0).tolist(), curves.switch(name)
+                )
+                for name in curves.curves
+            }
+        )
+    if model and len(model.counts) > 1:
+        drawn["growth"] = charts.growth_png(model)
+    if report.round:
+        drawn["coverage"] = charts.coverage_png(report.round.coverage)
+    if report.map:
+        drawn["map"] = charts.map_png(report.map)
+    if report.diversity:
+        drawn["sdiv"] = charts.diversity_png({"your rounds": report.diversity})
+    return drawn
+
+
+def _pages(name: str, numbers: dict[str, Any], **content: Any) -> Pages:
+    html, markdown = (
+        _templates().get_template(f"{name}.{kind}").render(**content) for kind in ("html", "md")
+    )
+    return Pages(html, markdown, msgspec.json.format(msgspec.json.encode(numbers)).decode())
 
 
 @cache
@@ -54,9 +92,21 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.globals.update(
+        zip=zip,
+        versus=versus,
+        random_needs=random_needs,
+        RECALL=RECALL,
+        LOGISTIC=LOGISTIC,
+        most=ARTIFACT_ROWS,
+        MATRIX_CLASSES=MATRIX_CLASSES,
+    )
     templates.filters.update(
         base64=lambda data: b64encode(data).decode(),
         number="{:,}".format,
+        tenths="{:.1f}".format,
+        whole="{:.0f}".format,
+        short_name=short_name,
         clock=_clock,
         text=_markdown_text,
         bar=_bar,

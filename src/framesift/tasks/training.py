@@ -1,89 +1,109 @@
-"""Train a head on a store's labels, and measure learning curves on videos that it never saw."""
+"""Train a model on a store's labels, test it, and store it as the next version."""
 
-from collections.abc import Collection
-from dataclasses import asdict
+import json
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
+from uuid import uuid4
 
 import numpy as np
+from safetensors.numpy import save
 
-from framesift.reports.content import Evaluation
+from framesift.models.head import Head
+from framesift.reports.assessment import Assessment
 from framesift.storage.arrays import write_group
-from framesift.storage.features import Features
-from framesift.storage.records import Model
+from framesift.storage.catalogue import Catalogue
+from framesift.storage.records import Model, Record
 from framesift.storage.store import open_store
 from framesift.storage.table import SampleTable
-from framesift.tasks.offer import narrowed
+from framesift.tasks.assessment import HEAD, assess, set_exam
+from framesift.tasks.finetuning import MOST_FRAMES, Tuning, check_tunable, network_guesses, tune
+from framesift.tasks.labelled import labelled_rows, lack_of_labels, training_rows
+from framesift.tasks.picks import pick_at
+from framesift.tasks.predictions import noted_guesses
 from framesift.tasks.progress import track
-from framesift.tasks.request import Request
-from framesift.tasks.simulation import Split, simulate, split_by_source
 from framesift.tasks.workers import Workers
 
-SPLITS = 6
-ROUNDS = 10
-MOST_ROWS = 20_000  # of more labelled samples, a random share is used
+FINETUNED = "fine-tuned network"
 
 
-def train(store: str, seed: int, workers: Workers) -> str | None:
-    """Store a head fitted to all labels, and return its name. It takes two classes."""
+@dataclass(frozen=True)
+class Trained:
+    version: int
+    file: str  # safetensors
+    method: str
+    classes: list[str]
+    labels: int
+    device: str
+    assessment: Assessment | str  # or why there is none
+    resumed: int = 0  # epochs taken from a checkpoint
+
+
+def train(store: str, seed: int, workers: Workers, epochs: int | None = None) -> Trained | str:
+    """Fit a head and, with `epochs`, fine-tune the network too. Or say why the labels won't do."""
     opened = open_store(store)
     table = opened.table()
-    rows = _labelled_rows(table, table.mask_of(None), seed)
-    seen, labels = np.unique(table.labels[rows], return_inverse=True)
-    if len(seen) < 2:
-        return None
-    fit = partial(fit_features, labels=labels)
-    (arrays,) = track(workers.completed(fit, [table.features[rows]], wants_gpu=True), "Training", 1)
-    name = write_group(opened.folder, "models", arrays)
-    model = Model(name, datetime.now(UTC), tuple(table.classes[code] for code in seen), len(rows))
-    opened.journal.commit(lambda _: [model])
-    return name
+    rows, embedder = training_rows(table, seed), table.catalogue.embedder
+    if lack := lack_of_labels(table, rows):
+        return lack
+    name, exam = check_tunable(table) if epochs else "", set_exam(table, seed)
+    if epochs and not isinstance(exam, str):  # a network for each fold would take too long
+        exam = replace(exam, folds=exam.folds[:1])
+        rows = rows if lack_of_labels(table, exam.folds[0].train) else exam.folds[0].train
+        exam = exam if rows is exam.folds[0].train else "a test would leave only one class"
+    known = np.flatnonzero(table.labels[rows] >= 0)
+    codes, labels = np.unique(table.labels[rows[known]], return_inverse=True)
+    classes = [table.classes[code] for code in codes]
+    fit = partial(fit_heads, known=known, labels=labels)
+    fitting = workers.completed(fit, [table.features[rows]], wants_gpu=True)
+    ((head, logistic, device),) = track(fitting, "Training", 1)
+    assessment = exam if isinstance(exam, str) else assess(table, exam, seed, workers)
+
+    arrays, method, count, resumed = head.arrays(), HEAD, len(known), 0
+    if epochs:
+        some = labelled_rows(table, np.isin(np.arange(len(table)), rows), MOST_FRAMES, seed)
+        picks = [pick_at(table, row, 0, "", None) for row in some]
+        labels = codes.searchsorted(table.labels[some])
+        job = Tuning(opened.url, name, classes, picks, labels, logistic, epochs, seed)
+        (tuned,) = track(workers.completed(tune, [job], wants_gpu=True), "Fine-tuning", 1)
+        guessed, chances = network_guesses(table, job, tuned.network, workers)
+        arrays |= noted_guesses(table, guessed, chances)
+        file, method, count, resumed = tuned.network, FINETUNED, tuned.frames, tuned.resumed
+        if not isinstance(assessment, str):
+            assessment = _of_network(assessment, table, guessed, codes, chances)
+    else:
+        file = f"models/{uuid4().hex}.safetensors"
+        tensors = {key: np.ascontiguousarray(values) for key, values in arrays.items()}
+        opened.folder.write(file, save(tensors, {"classes": json.dumps(classes)}))
+    group = write_group(opened.folder, "models", arrays)
+    model = Model(group, datetime.now(UTC), tuple(classes), count, method, file)
+
+    def decide(catalogue: Catalogue) -> list[Record]:
+        is_current = catalogue.embedder == embedder and set(classes) <= {
+            label.name for label in catalogue.labels
+        }
+        return [model] if is_current else []
+
+    if not opened.journal.commit(decide):
+        return "the store's features or labels were replaced meanwhile"
+    version = opened.journal.latest().models.index(model) + 1
+    url = opened.folder.url_of(file)
+    return Trained(version, url, method, classes, count, device, assessment, resumed)
 
 
-def fit_features(features: Features, labels: np.ndarray) -> dict[str, np.ndarray]:
-    from framesift.models.devices import best_device
-    from framesift.models.fitting import fit_head
+def fit_heads(features: Any, known: np.ndarray, labels: np.ndarray) -> tuple[Head, Head, str]:
+    from framesift.models.learner import Learner
 
-    rows = np.asarray(features, np.float32)
-    return asdict(fit_head(rows, labels, labels.max() + 1, rows.mean(axis=0), best_device()))
-
-
-def evaluate(
-    store: str, request: Request, budget: int, only: Collection[str] | None, workers: Workers
-) -> Evaluation | str:
-    """Return the curves of the strategy and of random picks, or the reason why there are none."""
-    table, strategy, seed = open_store(store).table(), request.strategy, request.seed
-    rows = _labelled_rows(table, narrowed(table, only, request.patterns, request.since), seed)
-    labels, sources = table.labels[rows], table.sources[rows]
-    videos, classes = len(np.unique(sources)), np.unique(labels)
-    if not len(rows):
-        return "none of these frames has a label yet"
-    if len(classes) < 2:
-        return "the labels name only one class"
-    if np.unique([labels, sources], axis=1).shape[1] == len(classes):
-        return "no class is in more than one video, and training and testing must not share one"
-    tests = {seed + n: split_by_source(sources, labels, seed + n) for n in range(SPLITS)}
-    most = min(budget, *(int((~is_test).sum()) for is_test in tests.values()))
-    counts = sorted({-(-most * step // ROUNDS) for step in range(1, ROUNDS + 1)})
-    splits = [Split(table.features[rows], labels, test, counts, n) for n, test in tests.items()]
-    running = workers.completed(partial(simulate, strategy=strategy), splits, wants_gpu=True)
-    results = sorted(track(running, "Measuring learning curves", SPLITS), key=lambda r: r.seed)
-    return Evaluation(
-        counts,
-        {name: np.array([r.curves[name] for r in results]) for name in results[0].curves},
-        np.array([result.with_all_labels for result in results]),
-        {table.classes[code]: int((labels == code).sum()) for code in classes},
-        videos,
-        len(np.unique(sources[tests[seed]])),
-        results[0].device,
-    )
+    learner = Learner(np.asarray(features, np.float32), int(labels.max()) + 1)
+    return *learner.fit(known, labels), learner.device
 
 
-def _labelled_rows(table: SampleTable, wanted: np.ndarray, seed: int) -> np.ndarray:
-    rows = np.flatnonzero((table.labels >= 0) & wanted)
-    if len(rows) <= MOST_ROWS:
-        return rows
-    # Labels given one by one cost the most, so they are kept before those of whole videos.
-    order = np.random.default_rng(seed).random(len(table))
-    order[table.labelled_by_id] = -1
-    return np.sort(rows[np.argsort(order[rows], kind="stable")[:MOST_ROWS]])
+def _of_network(
+    head: Assessment, table: SampleTable, rows: np.ndarray, codes: np.ndarray, chances: np.ndarray
+) -> Assessment:
+    """Put the network's guesses in place of the head's, where it has one."""
+    _, tested, at = np.intersect1d(table.rows_with(head.ids), rows, return_indices=True)
+    guess, confidence = head.guess.copy(), head.confidence.copy()
+    guess[tested], confidence[tested] = codes[chances[at].argmax(axis=1)], chances[at].max(axis=1)
+    return replace(head, method=FINETUNED, guess=guess, confidence=confidence)

@@ -2,7 +2,16 @@
 
 from typer import Typer
 
-from framesift.cli.commands import labelling, rounds, run, serving, sources, upkeep
+from framesift.cli.commands import (
+    labelling,
+    learning,
+    rounds,
+    run,
+    serving,
+    sources,
+    streams,
+    upkeep,
+)
 
 app = Typer(
     help="Pick the few frames of traffic video that are worth labelling or sending.",
@@ -10,5 +19,5 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for topic in (run, sources, rounds, labelling, serving, upkeep):
+for topic in (run, sources, rounds, labelling, learning, streams, serving, upkeep):
     app.add_typer(topic.app)

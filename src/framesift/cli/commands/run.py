@@ -11,10 +11,10 @@ from typer import Option, Typer
 
 from framesift.cli import options, printing
 from framesift.cli.commands.labelling import labelled_lines
+from framesift.cli.commands.learning import learned_fields, learned_lines
 from framesift.cli.commands.rounds import round_line
 from framesift.cli.commands.sources import ingested_lines
 from framesift.cli.options import DEFAULT_STORE
-from framesift.cli.printing import counted
 from framesift.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
@@ -67,10 +67,17 @@ def run(
     sources: options.Sources,
     budget: options.Budget,
     labels: Annotated[
-        str | None, Option(metavar="FILE", help="A CSV of labels by video, time range or id.")
+        str | None, Option(metavar="FILE", help="Labels to import, as for label.")
     ] = None,
     fps: options.Fps = 1,
     embedder: options.Embedder = None,
+    camera: options.Camera = None,
+    time_from_name: options.TimeFromName = None,
+    crop: options.Crop = None,
+    source_fps: options.SourceFps = None,
+    cameras: options.Cameras = None,
+    folder_labels: options.FolderLabels = False,
+    label_column: options.LabelColumn = None,
     strategy: options.Strategy = "auto",
     seed: options.Seed = 0,
     per_source: options.PerSource = None,
@@ -87,6 +94,7 @@ def run(
 ) -> int:
     """Ingest, select, train and report, as one Prefect flow run."""
     from framesift.tasks.request import Request
+    from framesift.tasks.setup import Setup
 
     limits = per_source, per_camera, min_gap, since, tuple(patterns or ()), priority
     return _run(
@@ -99,6 +107,7 @@ def run(
         labels=labels,
         fps=fps,
         embedder=embedder,
+        setup=Setup(camera, time_from_name, crop, source_fps, cameras, folder_labels, label_column),
         report=report,
     )
 
@@ -121,24 +130,17 @@ def outcome_lines(result: Outcome) -> Iterator[str]:
         yield from labelled_lines(result.labelled)
     yield round_line(result.selected)
     yield f"The stream sampler, seeing each frame once, took {len(result.streamed):,}."
-    if isinstance(result.evaluation, str):
-        yield f"There is no learning curve, because {result.evaluation}."
-    else:
-        curves = result.evaluation.means().items()
-        scores = ", ".join(f"{name} {curve['accuracy'][-1]:.1f}%" for name, curve in curves)
-        device = "GPU" if result.evaluation.device == "cuda" else "CPU"
-        labels = counted(result.evaluation.counts[-1], "label")
-        yield f"Accuracy at {labels}, trained on the {device}: {scores}."
-    yield f"Report: {result.report}"
+    yield from learned_lines(result.trained, result.assessment, result.evaluation, result.report)
 
 
 def outcome_fields(result: Outcome) -> dict[str, Any]:
-    return asdict(result.selected) | {
-        "report": result.report,
+    learned = learned_fields(result.trained, result.assessment, result.evaluation, result.report)
+    return {
+        **asdict(result.selected),
+        **learned,
         "added": result.ingested.added,
         "skipped": result.ingested.skipped,
         "failed": [asdict(failure) for failure in result.ingested.failed],
         "unmatched": asdict(result.labelled)["unmatched"] if result.labelled else [],
         "stream": result.streamed,
-        "curves": {} if isinstance(result.evaluation, str) else result.evaluation.means(),
     }

@@ -1,0 +1,106 @@
+"""The three questions that a report opens with, answered in words. None holds a user's text."""
+
+from dataclasses import dataclass
+
+from framesift.reports.assessment import Assessment
+from framesift.reports.estimates import Gain
+from framesift.reports.evaluation import LOGISTIC, Evaluation, Saving
+
+WORTHWHILE = 2  # points of accuracy for twice the labels
+FEWEST_GROUPS = 5
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    short: str
+    detail: str
+
+
+def answers(model: Assessment | str, curves: Evaluation | str) -> list[Answer]:
+    return [
+        Answer("How good is the model?", *_quality(model)),
+        Answer("How many labels did selection save?", *_saving(curves)),
+        Answer("Is it worth labelling more?", *_outlook(model)),
+    ]
+
+
+def versus(gain: Gain, other: str) -> str:
+    side = "above" if gain.points >= 0 else "below"
+    doubt = "" if gain.is_clear else ", which is within noise"
+    return f"{abs(gain.points):.1f} points {side} {other} (±{gain.noise:.1f}){doubt}"
+
+
+def random_needs(saving: Saving) -> str:
+    needed, low, high = (
+        f"{'over ' * (count >= saving.most)}{count:,}"
+        for count in (saving.random, saving.low, saving.high)
+    )
+    return needed if low == high else f"{needed} (between {low} and {high})"
+
+
+def _quality(model: Assessment | str) -> tuple[str, str]:
+    if isinstance(model, str):
+        return "Not measured", f"It cannot be tested, because {model}."
+    accuracy, frames = model.accuracy(), f"{len(model.truth):,}"
+    groups = f"{model.group_count:,} {model.noun}"
+    basis = {
+        "holdout": f"the random test set: {frames} frames from {groups}, never trained on.",
+        "labels": f"{frames} labelled frames from {groups}, each left out of training when tested.",
+        "picks": f"{frames} frames that a selector picked, from {groups}, each left out of "
+        "training when tested. Picks are not typical, so this is biased: select --holdout draws "
+        "a fair test set.",
+    }[model.basis]
+    detail = (
+        f"The accuracy of the {model.method} is between {accuracy.low:.0f}% and "
+        f"{accuracy.high:.0f}%. Always naming the commonest class gives {model.commonest():.0f}%. "
+        f"Measured on {basis}"
+    )
+    return "Too few labels to tell" if model.is_thin else f"{accuracy.percent:.1f}% right", detail
+
+
+def _saving(curves: Evaluation | str) -> tuple[str, str]:
+    if isinstance(curves, str):
+        return "Not measured", f"There is no learning curve, because {curves}."
+    if not curves.strategies:
+        return "None", "These picks are random."
+    name = curves.strategies[0]
+    saving, gain = curves.saving(name), curves.gain(name)
+    detail = (
+        f"In simulation up to {saving.own:,} labels, {name} is {versus(gain, 'random picks')}. "
+        f"To do as well, they need {random_needs(saving)} with the same head, and "
+        f"{random_needs(curves.saving(name, LOGISTIC))} with a plain logistic one."
+    )
+    if curves.only_picks:
+        return "Not measurable yet", (
+            "Only a selector's picks have labels, so random picks among them are no fair rival. "
+            f"Label some videos whole to find out. Among the picks, {name} is "
+            f"{versus(gain, 'random')}."
+        )
+    if curves.groups < FEWEST_GROUPS:
+        return "Too few labels to tell", f"They are in {curves.groups} {curves.noun}. {detail}"
+    saved = saving.random - saving.own
+    if not gain.is_clear:
+        return "Within noise", detail
+    if gain.points < 0:
+        return "None: random did better", detail
+    if saved <= 0:  # the budget is all the labels there are
+        return "Some", detail
+    times = f"{saving.random / saving.own:.1f} times fewer"
+    return f"{'Over' if saving.random >= saving.most else 'About'} {saved:,}: {times}", detail
+
+
+def _outlook(model: Assessment | str) -> tuple[str, str]:
+    if isinstance(model, str):
+        return "Yes", "Label more classes, in more videos, until there is enough to test on."
+    if model.is_thin or (gain := model.last_gain()) is None:
+        return "Yes", "There are too few labels so far to tell what more would add."
+    half, whole = model.counts[-2:]
+    detail = f"With {whole:,} labels the head is {versus(gain, f'its score with {half:,}')}."
+    if weak := sum(share.percent < 50 for _, share in model.recalls().values()):
+        detail += f" It misses most frames of {weak} of the classes."
+    if gain.is_clear and gain.points > 0:
+        return "Yes" if gain.points >= WORTHWHILE else "A little", detail
+    if weak:
+        return "For the weak classes", detail
+    return "Probably not" if gain.points + gain.noise < WORTHWHILE else "Cannot tell yet", detail

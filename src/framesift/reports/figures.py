@@ -1,0 +1,50 @@
+"""A report's figures for programs. docs/training.md lists the fields."""
+
+from dataclasses import asdict
+from typing import Any
+
+from framesift.reports.answers import answers
+from framesift.reports.assessment import Assessment
+from framesift.reports.estimates import Share
+from framesift.reports.evaluation import LOGISTIC, Evaluation
+
+
+def figures(model: Assessment | str | None, curves: Evaluation | str | None) -> dict[str, Any]:
+    return {
+        "answers": [asdict(answer) for answer in answers(model, curves)]
+        if model and curves
+        else [],
+        "test": _test(model) if isinstance(model, Assessment) else None,
+        "curves": curves.means() if isinstance(curves, Evaluation) else {},
+        "gains": _gains(curves) if isinstance(curves, Evaluation) else None,
+    }
+
+
+def _test(model: Assessment) -> dict[str, Any]:
+    def rows(shares: dict[str, tuple[int, Share]]) -> dict[str, Any]:
+        return {name: {"samples": count} | asdict(share) for name, (count, share) in shares.items()}
+
+    return {
+        "measured_on": model.basis,
+        "samples": len(model.truth),
+        "accuracy": asdict(model.accuracy()),
+        "recall": rows(model.recalls()),
+        "cameras": rows(model.by_camera()),
+        "classes": model.classes,
+        "confusion": model.confusion().tolist(),
+        "growth": {"labels": model.counts, "accuracy": [s.percent for s in model.growth()]},
+    }
+
+
+def _gains(curves: Evaluation) -> dict[str, Any]:
+    return {
+        "head": asdict(curves.head_gain()),
+        "strategies": {
+            name: asdict(curves.gain(name))
+            | {
+                "labels": asdict(curves.saving(name)),
+                "labels_with_logistic_head": asdict(curves.saving(name, LOGISTIC)),
+            }
+            for name in curves.strategies
+        },
+    }

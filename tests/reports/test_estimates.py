@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from framesift.reports.estimates import gain_over_groups, share_of
+
+
+def test_with_a_sample_to_a_group_the_interval_is_wilsons():
+    share = share_of(np.arange(100) < 81, np.arange(100))
+    assert (share.low, share.percent, share.high) == pytest.approx((72.2, 81, 87.5), abs=0.1)
+
+
+def test_copies_within_a_group_add_no_certainty():
+    is_right = np.arange(20) < 15
+    once = share_of(is_right, np.arange(20))
+    copied = share_of(is_right.repeat(50), np.arange(20).repeat(50))
+    assert (copied.low, copied.high) == pytest.approx((once.low, once.high))
+
+
+def test_the_intervals_hold_the_truth_about_95_times_in_100():
+    rng, groups, covered, false_alarms = np.random.default_rng(0), np.arange(30).repeat(10), 0, 0
+    for _ in range(400):
+        first, second = rng.random((2, 300)) < rng.beta(2, 0.5, (2, 30))[:, groups]
+        share = share_of(first, groups)
+        covered += share.low < 80 < share.high
+        false_alarms += gain_over_groups(first.astype(int) - second, groups).is_clear
+    assert 365 <= covered <= 395
+    assert 5 <= false_alarms <= 35
