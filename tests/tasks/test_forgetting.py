@@ -74,7 +74,7 @@ def test_every_copy_of_its_features_and_pixels_goes_and_nothing_else(any_store):
 )
 def test_the_ways_to_name_sources(store, name, numbers):
     opened = made_up.filled(store, range(5))
-    for url, number in [("rtsp://gate/live", 0), ("/copies/Su\u0308d [1].mp4", 2)]:
+    for url, number in [("rtsp://gate/live?token=***", 0), ("/copies/Su\u0308d [1].mp4", 2)]:
         made_up.commit(opened, Location(url, "1", made_up.source(number).digest))
     assert forget(store, [name], None).sources == list(map(made_up.path, numbers))
 

@@ -76,6 +76,7 @@ def test_a_cut_and_a_kill_lose_no_pick_and_break_no_budget(store, tmp_path):
     files = (path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert PASSWORD not in first_log + second_log + out
     assert not any(PASSWORD.encode() in data for data in files)
+    assert result_of("forget", url, "--store", store)["samples"] == len(samples)
 
 
 def test_a_restart_within_the_period_finds_the_budget_spent(store):

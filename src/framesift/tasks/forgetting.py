@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from math import inf
 
 from framesift.errors import BadValueError
+from framesift.media.secrets import without_secrets
 from framesift.storage.catalogue import Catalogue
 from framesift.storage.files import plain_url
 from framesift.storage.leftovers import clear_groups, loose_weights, named_after, reports_showing
@@ -107,7 +108,7 @@ class _Finder:
     def find(self, name: str) -> set[str]:
         name = _normal(name)
         if STREAM.match(name):  # its credentials are not in the store, and must be in no message
-            name = re.sub(r"//.*@", "//", name).partition("?")[0]
+            name = without_secrets(name)
         if found := self._at.get(name) or self._by_path(name) or self._by_id(name):
             return found
         ends = {url: found for url, found in self._at.items() if url.endswith(f"/{name}")}
@@ -122,7 +123,7 @@ class _Finder:
 
     def _by_path(self, name: str) -> set[str]:
         path = name if STREAM.match(name) else _normal(plain_url(name))
-        inside = path.removesuffix("/") + "/"
+        inside = path.removesuffix("/") + "/", *([f"{path}?"] if STREAM.match(name) else [])
         urls = (url for url in self._at if url == path or url.startswith(inside))
         return {source for url in urls for source in self._at[url]}
 

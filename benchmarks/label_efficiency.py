@@ -1,0 +1,80 @@
+"""How many times fewer labels `auto` with the default head needs than random with a logistic one.
+
+    python benchmarks/label_efficiency.py SET.npz...
+
+Each file holds images or features. A run draws a pool of up to 5,000 rows, and labels it in ten
+rounds of twice the number of classes, held to between 20 and 50. Random picks go on five times
+as long. The saving is the labels that they need for the mean accuracy of auto's last three
+rounds, over the nine rounds that those stand for. Needs the `benchmarks` extra.
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+from feature_sets import feature_set
+from sklearn.linear_model import LogisticRegression
+
+from framesift.models.learner import Learner
+from framesift.tasks.simulation import rounds
+
+ROUNDS, LONGER, POOL, SEEDS = 10, 5, 5000, 5
+
+
+def measure(path):
+    rows, labels, test, answers = feature_set(path)
+    classes = labels.max() + 1
+    counts = np.clip(2 * classes, 20, 50) * np.arange(1, LONGER * ROUNDS + 1)
+    baseline, curves = [], {"auto": [], "random": []}
+    for seed in range(2 * SEEDS):
+        rng = np.random.default_rng(seed)
+        drawn = rng.permutation(len(rows))[: min(POOL, int(0.85 * len(rows)))]
+        pool, truth = rows[drawn], labels[drawn]
+
+        def logistic(chosen, pool=pool, truth=truth):
+            head = LogisticRegression(C=100, tol=1e-3).fit(pool[chosen], truth[chosen])
+            return 100 * head.score(test, answers)
+
+        order = rng.permutation(len(pool))
+        baseline.append([logistic(order[:count]) for count in counts])
+        learner = Learner(pool, classes)
+        for name, runs in curves.items() if seed < SEEDS else ():
+            runs.append(
+                [
+                    [100 * np.mean(head.probabilities(test).argmax(1) == answers), logistic(chosen)]
+                    for chosen, _, head, _ in rounds(
+                        pool, truth, learner, name, counts[:ROUNDS], seed
+                    )
+                ]
+            )
+    baseline, means = (
+        np.mean(baseline, 0),
+        {name: np.mean(runs, 0) for name, runs in curves.items()},
+    )
+    needed = np.interp(means["auto"][-3:, 0].mean(), np.sort(baseline), 1 + np.arange(len(counts)))
+    by_head = np.concatenate([mean[:, 0] - mean[:, 1] for mean in means.values()])
+    return [
+        needed / (ROUNDS - 1),
+        np.mean(means["auto"][:, 0] - baseline[:ROUNDS]),
+        np.mean(means["auto"][:, 1] - baseline[:ROUNDS]),
+        by_head[:ROUNDS].mean(),
+        by_head.min(),
+    ]
+
+
+def show(name, figures):
+    print(f"{name:24}{figures[0]:8.1f}", *(f"{points:+9.1f}" for points in figures[1:]), flush=True)
+    return figures
+
+
+def main(paths):
+    warnings.filterwarnings("ignore", "The number of unique classes")
+    print("Times fewer labels; points gained in all, by the selector, and by the head; and the")
+    print("head's least gain in any round, on auto's picks or on random ones.")
+    table = np.array([show(Path(path).stem, measure(path)) for path in paths])
+    show("mean", [np.exp(np.log(table[:, 0]).mean()), *table[:, 1:4].mean(0), table[:, 4].min()])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
