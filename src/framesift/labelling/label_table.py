@@ -6,8 +6,7 @@ from unicodedata import normalize
 
 from framesift.errors import BadValueError
 from framesift.labelling.delimited import read_delimited
-from framesift.labelling.rows import LabelRow
-from framesift.labelling.rows import class_name as class_name
+from framesift.labelling.rows import LabelRow, class_name
 
 # For each field, the headings that mean it. Of several in one table, the first here is used.
 HEADINGS = {
