@@ -75,9 +75,10 @@ spec:
             - configMapRef: {name: framesift}
             - secretRef: {name: aws, optional: true}
           env:
-            # One job at a time, on all of the pod's cores. Dask overrides a plain OMP_NUM_THREADS.
-            - name: DASK_DISTRIBUTED__NANNY__PRE_SPAWN_ENVIRON
-              value: '{"OMP_NUM_THREADS": 2, "MKL_NUM_THREADS": 2, "OPENBLAS_NUM_THREADS": 2}'
+            # One job at a time, on all of the pod's cores.
+            - {name: OMP_NUM_THREADS, value: "2"}
+            - {name: MKL_NUM_THREADS, value: "2"}
+            - {name: OPENBLAS_NUM_THREADS, value: "2"}
           ports:
             - {name: health, containerPort: 8788}
           startupProbe:
@@ -143,9 +144,10 @@ spec:
             - configMapRef: {name: framesift}
             - secretRef: {name: aws, optional: true}
           env:
-            # One job at a time, on all of the pod's cores. Dask overrides a plain OMP_NUM_THREADS.
-            - name: DASK_DISTRIBUTED__NANNY__PRE_SPAWN_ENVIRON
-              value: '{"OMP_NUM_THREADS": 4, "MKL_NUM_THREADS": 4, "OPENBLAS_NUM_THREADS": 4}'
+            # One job at a time, on all of the pod's cores.
+            - {name: OMP_NUM_THREADS, value: "4"}
+            - {name: MKL_NUM_THREADS, value: "4"}
+            - {name: OPENBLAS_NUM_THREADS, value: "4"}
           ports:
             - {name: health, containerPort: 8788}
           startupProbe:

@@ -1,6 +1,7 @@
 """The entry point: every way a command can end becomes one line and an exit status."""
 
 import atexit
+import gc
 import logging
 import os
 import signal
@@ -11,19 +12,23 @@ import typer
 
 from framesift.cli.commands import app
 from framesift.cli.printing import remark
-from framesift.cli.second_try import try_in_a_child
 from framesift.errors import BadValueError, FramesiftError
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
 
 def main() -> None:
+    gc.set_threshold(
+        100_000
+    )  # at Python's 700, a quarter of the time of imports is the collector's
     if not os.environ.get("FRAMESIFT_DEBUG"):
         _quieten_libraries()
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.argv[1:2] == ["ingest"]:
+        from framesift.cli.second_try import try_in_a_child
+
         try_in_a_child()
     try:
         status = app(sys.argv[1:] or ["--help"], "framesift", standalone_mode=False) or 0

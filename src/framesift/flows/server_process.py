@@ -3,6 +3,7 @@
 So it ends with its parent, however that ends. Run as `python -m … PORT [ui]`.
 """
 
+import gc
 import os
 import sys
 import time
@@ -56,7 +57,10 @@ def serve(port: int, with_ui: bool) -> None:
         while not server.started:
             time.sleep(0.05)
         starting.release()
+        gc.freeze()
+        gc.enable()
 
+    gc.disable()  # until it has started: the collector would take a third of that time
     Thread(target=end_with_parent, daemon=True).start()
     starting.acquire()
     Thread(target=release_once_started, daemon=True).start()

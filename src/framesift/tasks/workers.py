@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from multiprocessing.pool import ThreadPool
 from typing import Any, Protocol, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 J = TypeVar("J")
 T = TypeVar("T")
@@ -49,8 +51,10 @@ class Threads:
         wants_gpu: bool = False,
         crashed: Callable[[J], T] | None = None,
     ) -> Iterator[T]:
+        size = max(1, min(self.count, len(jobs)))
+        share = threadpool_limits(self.threads_each(size), "blas") if size > 1 else nullcontext()
         # Unlike an executor's, this pool's threads do not hold up the exit after Ctrl-C.
-        with ThreadPool(max(1, min(self.count, len(jobs)))) as pool:
+        with share, ThreadPool(size) as pool:
             yield from pool.imap_unordered(function, jobs)
 
     def threads_each(self, jobs: int) -> int:

@@ -1,0 +1,59 @@
+"""Scoring a store's pool on one single-threaded Dask worker, and on two.
+
+python benchmarks/scaling_out.py [ROWS]
+"""
+
+import os
+import sys
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from harness import best_seconds
+from large_store import fill
+
+from framesift.tasks.cluster import dask_workers
+from framesift.tasks.request import Request
+from framesift.tasks.selection import select_samples
+
+BUDGET, REPEATS = "100", 3
+
+
+def measure(store, strategy, workers):
+    """Return the seconds of the passes over the pool, those of the whole round, and the picks."""
+    fan_out, scoring = workers.fan_out, []
+
+    def timed(*args):
+        start = perf_counter()
+        results = list(fan_out(*args))
+        scoring[-1] += perf_counter() - start
+        return results
+
+    def select():
+        scoring.append(0)
+        return select_samples(store, Request(BUDGET, strategy), workers, dry_run=True).samples
+
+    workers.fan_out = timed
+    whole, picks = best_seconds(select, repeats=REPEATS)
+    workers.fan_out = fan_out
+    return min(scoring), whole, [pick.id for pick in picks]
+
+
+def main():
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    rows = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
+    with TemporaryDirectory() as store:
+        fill(store, rows)
+        with dask_workers(None, 1) as one, dask_workers(None, 2) as two:
+            for strategy in ("auto", "rd-dpp"):
+                slow, fast = (measure(store, strategy, workers) for workers in (one, two))
+                assert slow[2] == fast[2], "the picks differ"
+                print(
+                    f"{strategy}, {rows:,} rows: scoring takes {slow[0]:.1f} s on one worker and "
+                    f"{fast[0]:.1f} s on two: {slow[0] / fast[0]:.2f} times as fast. "
+                    f"The whole round: {slow[1] / fast[1]:.2f} times.",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""Bring a store up to date with an inbox: first its video, then its label files."""
+
+import re
+from collections.abc import Iterator
+
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+from prefect.states import Completed
+from pydantic import BaseModel, Field
+
+from framesift.flows.events import LABELS_ARRIVED, emit
+from framesift.flows.stages import dask_workers
+from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
+from framesift.tasks.arrived_labels import import_arrived, untrained_labels
+from framesift.tasks.inbox import list_inbox
+from framesift.tasks.ingest import Ingested, ingest
+from framesift.tasks.labels import Labelled
+from framesift.tasks.setup import Setup
+from framesift.tasks.status import Failure
+
+LISTED = 100  # lines of a report
+
+
+class IngestJob(BaseModel):
+    inbox: str = Field(description="The folder or s3:// prefix where video and labels arrive.")
+    store: str = Field("framesift-store", description="A folder or an s3:// URL.")
+    fps: float = Field(1, description="Frames a second to consider.")
+    embedder: str | None = Field(None, description="The store's own, or else resnet18.")
+    cameras: str | None = Field(None, description="A TOML file of settings for each camera.")
+    exports: str | None = Field(None, description="Passed over, if it lies in the inbox.")
+
+
+@flow(name="framesift-ingest", persist_result=False)
+def ingest_flow(job: IngestJob, scheduler: str | None = None) -> object:
+    """Embed the inbox's new video, and import its new label files.
+
+    Args:
+        job: What to take in, and where to.
+        scheduler: A Dask scheduler's address. With none, the run starts its own workers.
+    """
+    merge_overdue_runs()
+    ingested, labelled, refused = patient_stage(take_in)(job, scheduler)
+    if patient_stage(untrained_labels)(job.store):
+        emit(LABELS_ARRIVED, job.store)
+    failed = [*ingested.failed, *refused]
+    summary = (
+        f"New frames: {ingested.samples:,}. New sources: {ingested.added:,}. "
+        f"Label files: {len(labelled):,}. Set aside: {len(failed):,}."
+    )
+    if is_automatic(this_run()) and not (ingested.samples or labelled or failed):
+        return Completed(name="Idle", message="Nothing is new.")
+    report = "\n".join([summary, "", *list(_details(labelled, failed))[:LISTED]])
+    create_markdown_artifact(report, "framesift-ingest", "What arrived.")
+    return Completed(message=summary)
+
+
+def take_in(
+    job: IngestJob, scheduler: str | None
+) -> tuple[Ingested, dict[str, Labelled], list[Failure]]:
+    arrivals = list_inbox(job.inbox, [job.store, job.exports])
+    with dask_workers(scheduler) as workers:
+        setup = Setup(cameras=job.cameras)
+        ingested = ingest(
+            [job.inbox], job.store, job.fps, job.embedder, workers, setup, files=arrivals.sources
+        )
+    return ingested, *import_arrived(arrivals.labels, job.store)
+
+
+def _details(labelled: dict[str, Labelled], failed: list[Failure]) -> Iterator[str]:
+    for url, result in labelled.items():
+        rows = f"Rows that matched: {result.rows:,}. Left out: {len(result.unmatched):,}."
+        yield f"- {_text(url)}: {rows}"
+    for failure in failed:
+        yield f"- {_text(failure.source)} was set aside: {_text(failure.reason)}"
+    for url, result in labelled.items():
+        for row in result.unmatched:
+            yield f"- {_text(url)}, line {row.row}: {_text(row.reason)}"
+
+
+def _text(words: str) -> str:
+    """Keep a user's words from being read as Markdown."""
+    return "`" + re.sub(r"[`\s]", " ", words) + "`"

@@ -1,0 +1,26 @@
+"""Train and evaluate when labels have arrived."""
+
+from prefect import flow
+from prefect.states import Completed
+
+from framesift.flows.learning import LearnJob, learn_flow
+from framesift.flows.unattended import is_automatic, merge_overdue_runs, this_run
+from framesift.tasks.arrived_labels import note_trained, untrained_labels
+
+
+@flow(name="framesift-train", persist_result=False)
+def train_flow(job: LearnJob, scheduler: str | None = None) -> object:
+    """Train a model and measure learning curves. After an event, only if labels are new.
+
+    Args:
+        job: The store, and how to train.
+        scheduler: A Dask scheduler's address. With none, the run starts its own workers.
+    """
+    merge_overdue_runs()
+    mark = untrained_labels(job.store)
+    if is_automatic(this_run()) and not mark:
+        return Completed(name="Idle", message="No label is new.")
+    learn_flow.fn(job, scheduler)  # not as a subflow, so that the report shows on this run
+    if mark:
+        note_trained(job.store, mark)
+    return Completed(message="The report is among the run's artifacts.")

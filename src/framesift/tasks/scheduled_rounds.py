@@ -1,0 +1,45 @@
+"""Rounds that nobody watches: each is made once, and finished even if its run is killed."""
+
+import hashlib
+
+import msgspec
+
+from framesift.storage.store import open_store
+from framesift.tasks.export import export
+from framesift.tasks.notes import read_note, write_note
+from framesift.tasks.report import Written, round_report
+from framesift.tasks.request import Request
+from framesift.tasks.selection import select_samples
+from framesift.tasks.workers import Workers
+
+FINISHED = "finished-rounds"  # a note
+
+
+def select_once(store: str, request: Request, run: str, if_new: bool, workers: Workers) -> None:
+    """Record one round for a run at most, and with `if_new` one for a request and a pool."""
+    pieces = open_store(store).journal.latest().pieces
+    if not pieces:
+        return
+    occasions = [f"run {run}"]
+    if if_new:
+        lines = sorted(map(msgspec.json.encode, [request, *pieces]))
+        occasions.append(f"video {hashlib.sha256(b''.join(lines)).hexdigest()[:32]}")
+    select_samples(store, request, workers, occasions=tuple(occasions))
+
+
+def unfinished_rounds(store: str) -> list[str]:
+    finished = read_note(store, FINISHED, set[str])
+    rounds = open_store(store).journal.latest().standing()
+    return [round_.id for round_ in rounds if round_.occasions and round_.id not in finished]
+
+
+def deliver(store: str, selection: str, exports: str | None, workers: Workers) -> Written:
+    """Save a round's stills and its report, and export it to a folder of its own name."""
+    written = round_report(store, selection, workers)
+    if exports:
+        export(store, f"{exports.rstrip('/')}/{selection}", selection)
+    return written
+
+
+def note_finished(store: str, selection: str) -> None:
+    write_note(store, FINISHED, {*read_note(store, FINISHED, set[str]), selection})
