@@ -35,6 +35,8 @@ def test_the_training_set_and_the_test_set_never_mix(filled, label, tmp_path):
     hold_out(filled, samples[0].id)
     label(clip_2="ice")
     assert export_labelled(filled, str(tmp_path / "train")).test_set == 6
+    with pytest.raises(ValueError, match="holds a training set"):
+        export_labelled(filled, str(tmp_path / "train"), test_set=True)
     export_labelled(filled, str(tmp_path / "test"), test_set=True)
     now = [(sample.id, sample.label) for sample in open_store(filled).samples()]
     assert contents(tmp_path / "train") == dict(now[6:18])

@@ -62,15 +62,8 @@ def read_bundle(
 def text_of(data: bytes, name: str) -> str:
     """Decode a file, unless it has so many entries that reading them would fill the memory."""
     text = data.decode(encoding_of(data, name))
-    marks = (
-        "{["
-        if IS_JSON.match(text)
-        else "<"
-        if IS_XML.match(text)
-        else "\n"
-        if "\n" in text
-        else "\r"
-    )
+    line_end = "\n" if "\n" in text else "\r"
+    marks = "{[" if IS_JSON.match(text) else "<" if IS_XML.match(text) else line_end
     if sum(map(text.count, marks)) > MOST_ENTRIES:
         raise BadValueError(f"{name} has more than {MOST_ENTRIES:,} entries: split it")
     return text

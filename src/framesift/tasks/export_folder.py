@@ -15,14 +15,17 @@ from framesift.storage.files import Folder
 from framesift.tasks.label_files import sizes_under
 
 INVENTORY = ".framesift-export.json"  # each file that was written, with a document's digest
+KIND = ""  # where the inventory says what kind of data set it is
 
 
 class ExportFolder:
-    def __init__(self, folder: Folder, stills: Collection[str]) -> None:
+    def __init__(self, folder: Folder, kind: str, stills: Collection[str]) -> None:
         """Claim the folder for these stills, unless it holds what someone else made or changed."""
         noted = (folder.read(INVENTORY) or b"{}").decode(errors="replace")
         ours = from_json(noted, folder.url_of(INVENTORY), dict[str, str])
-        self._folder, self.earlier = folder, set(sizes_under(folder.url))
+        self._folder, self._kind, self.earlier = folder, kind, set(sizes_under(folder.url))
+        if self.earlier and ours.get(KIND, kind) != kind:
+            raise BadValueError(f"{folder.url} holds a {ours[KIND]}: name another folder")
         for name in sorted(self.earlier):
             if name not in ours or (ours[name] and ours[name] != _digest(folder.read(name) or b"")):
                 raise BadValueError(
@@ -44,7 +47,7 @@ class ExportFolder:
             self._folder.write(name, data)
 
     def _note(self, digests: dict[str, str]) -> None:
-        self._folder.write(INVENTORY, msgspec.json.encode(digests))
+        self._folder.write(INVENTORY, msgspec.json.encode(digests | {KIND: self._kind}))
 
 
 def _digest(data: bytes) -> str:

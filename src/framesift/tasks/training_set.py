@@ -57,7 +57,8 @@ def export_labelled(
         else f"{class_folder(labels[pick.id] or '')}/{file_name(pick)}"
         for pick in pictured
     }
-    target = ExportFolder(folder, files.values())
+    kind = f"{'test' if test_set else 'training'} set in the format {format}"
+    target = ExportFolder(folder, kind, files.values())
     written, size, failed = write_stills(opened, pictured, folder, files, save=False)
     # Where a source has gone since an earlier export, that export may hold the only copy.
     spare = {posixpath.basename(name): name for name in target.earlier}
