@@ -42,14 +42,14 @@ def random_needs(saving: Saving) -> str:
 def _quality(model: Assessment | str) -> tuple[str, str]:
     if isinstance(model, str):
         return "Not measured", f"It cannot be tested, because {model}."
-    accuracy, frames = model.accuracy(), f"{len(model.truth):,}"
-    groups = f"{model.group_count:,} {model.noun}"
+    accuracy, samples = model.accuracy(), f"{model.group_count:,} {model.noun}"
+    if model.noun not in ("rows", "images"):
+        samples = f"{len(model.truth):,} frames from {samples}"
     basis = {
-        "holdout": f"the random test set: {frames} frames from {groups}, never trained on.",
-        "labels": f"{frames} labelled frames from {groups}, each left out of training when tested.",
-        "picks": f"{frames} frames that a selector picked, from {groups}, each left out of "
-        "training when tested. Picks are not typical, so this is biased: select --holdout draws "
-        "a fair test set.",
+        "holdout": f"the random test set: {samples}, never trained on.",
+        "labels": f"the labels of {samples}, each left out of training when tested.",
+        "picks": f"a selector's picks: {samples}, each left out of training when tested. Picks are "
+        "not typical, so this is biased: select --holdout draws a fair test set.",
     }[model.basis]
     detail = (
         f"The accuracy of the {model.method} is between {accuracy.low:.0f}% and "
@@ -98,7 +98,7 @@ def _outlook(model: Assessment | str) -> tuple[str, str]:
     half, whole = model.counts[-2:]
     detail = f"With {whole:,} labels the head is {versus(gain, f'its score with {half:,}')}."
     if weak := sum(share.percent < 50 for _, share in model.recalls().values()):
-        detail += f" It misses most frames of {weak} of the classes."
+        detail += f" It finds under half of {weak} of the classes."
     if gain.is_clear and gain.points > 0:
         return "Yes" if gain.points >= WORTHWHILE else "A little", detail
     if weak:
