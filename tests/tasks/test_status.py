@@ -25,7 +25,7 @@ def test_the_next_step_follows_the_loop(store, monkeypatch):
     made_up.label(opened, {second: "bus"})
     assert steps(store) == ["train", "select"]
     made_up.train(opened)
-    assert steps(store) == ["evaluate", "predict", "select"]
+    assert steps(store) == ["predict", "select"]
     made_up.label(opened, {second: "van"})
     assert (steps(store), status(store).model.newer_labels) == (["train", "select"], 1)
     made_up.commit(opened, *made_up.registered([2]))  # an ingest was stopped

@@ -56,6 +56,8 @@ def _quality(model: Assessment | str) -> tuple[str, str]:
         f"{accuracy.high:.0f}%. Always naming the commonest class gives {model.commonest():.0f}%. "
         f"Measured on {basis}"
     )
+    if model.untested:
+        detail += f" The test has no frame of {model.untested} of the classes, so it may flatter."
     return "Too few labels to tell" if model.is_thin else f"{accuracy.percent:.1f}% right", detail
 
 
@@ -103,4 +105,5 @@ def _outlook(model: Assessment | str) -> tuple[str, str]:
         return "Yes" if gain.points >= WORTHWHILE else "A little", detail
     if weak:
         return "For the weak classes", detail
-    return "Probably not" if gain.points + gain.noise < WORTHWHILE else "Cannot tell yet", detail
+    is_flat = gain.points + gain.noise < WORTHWHILE and not model.untested
+    return "Probably not" if is_flat else "Cannot tell yet", detail

@@ -27,6 +27,7 @@ class Assessment:
     confidence: np.ndarray
     counts: list[int]  # rising numbers of labels, the last of which is all of them
     was_right: np.ndarray  # counts × samples, for the head on stored features
+    untested: int = 0  # classes that it was trained on, and that no tested sample is of
 
     @property
     def group_count(self) -> int:

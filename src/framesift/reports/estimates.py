@@ -38,10 +38,13 @@ def gain_over_splits(differences: np.ndarray, overlap: float) -> Gain:
 
 
 def gain_over_groups(differences: np.ndarray, groups: np.ndarray) -> Gain:
-    """Take a difference of −1, 0 or 1 for each sample. Those of one group go together."""
+    """Take a difference of −1, 0 or 1 for each sample. Those of one group go together.
+
+    Where no group differs, the next two still might: the noise is never below that.
+    """
     count = len(np.unique(groups))
     noise = stdtrit(count - 1, 0.975) * np.sqrt(_variance(differences, groups)) if count > 1 else 1
-    return Gain(100 * float(differences.mean()), 100 * min(1.0, float(noise)))
+    return Gain(100 * float(differences.mean()), 100 * float(np.clip(noise, 2 / count, 1)))
 
 
 def share_of(is_right: np.ndarray, groups: np.ndarray) -> Share:

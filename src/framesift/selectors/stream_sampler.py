@@ -23,6 +23,7 @@ from framesift.selectors.stream_pace import Pace
 MOST_DIMENSIONS = 8192  # it keeps two d × d matrices
 BLOCK_ROWS = 512
 NEAR_COPY = 0.01  # the squared distance to a pick, as a share of the row's squared length
+RAW_NEAR_COPY = 0.025  # the embeddings of an empty scene differ by about this, by codec noise alone
 REMEMBERED = 1024  # the latest picks, whose near-copies are refused
 STATE_FORMAT = 1
 
@@ -163,7 +164,7 @@ class StreamSampler:
         rows = given - sums / (self._summed + 1 + np.arange(len(given)))[:, None]
         self._sum, self._summed = sums[-1].copy(), self._summed + len(given)
         # The noise of a still scene must not grow to the length of a real change.
-        lengths = np.sqrt(squared_norms(rows) + NEAR_COPY * squared_norms(given))
+        lengths = np.sqrt(squared_norms(rows) + RAW_NEAR_COPY * squared_norms(given))
         return rows / np.where(lengths > 0, lengths, 1)[:, None]
 
     def _decide(self, given: np.ndarray, clock: np.ndarray) -> list[int]:
@@ -193,7 +194,7 @@ class StreamSampler:
     def _refuses(self, row: np.ndarray) -> bool:
         if not self._pace.steady:
             return False
-        near = NEAR_COPY * (row @ row)
+        near = (RAW_NEAR_COPY if self._centre else NEAR_COPY) * (row @ row)
         # A frozen stream repeats the latest pick, which spares a look at the others.
         return any(
             (squared_norms(picks - row) <= near).any() for picks in (self._picks[-1:], self._picks)

@@ -115,6 +115,7 @@ def assess(table: SampleTable, exam: Exam, seed: int, workers: Workers) -> Asses
         chances[-1].max(axis=1),
         [round(share * float(np.mean(sizes))) for share in shares],
         chances.argmax(axis=2) == table.labels[tested],
+        len(np.setdiff1d(jobs[0].labels, table.labels[tested])),
     )
 
 

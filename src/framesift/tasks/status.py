@@ -121,7 +121,6 @@ def _learning(
         yield Step(f"export {latest} --to DIR", "to label its picks")
         yield Step("label FILE", "to bring the labels back")
     if model and not model.newer_labels:
-        yield Step("evaluate", "to see how many labels the picks save")
         yield Step("predict", "for the model's class of each frame")
     elif len(np.unique(table.labels[(table.labels >= 0) & ~table.held_out()])) > 1:
         yield Step("train", "to learn from the newer labels" if model else "for a first model")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from framesift.errors import BadValueError
+from framesift.media.change import has_changed
 from framesift.media.pictures import Converter, upright_size
 from framesift.storage.records import (
     MICROSECONDS,
@@ -61,7 +62,7 @@ def stream(watch: Watch, store: str, tell: Callable[[str], None] = lambda _: Non
         else live_feed(opened, watch.source, rate, setup, duration, tell)
     )
     keeper = Keeper(opened, feed, recipe_of(network), rate, watch.seed)
-    sampler = keeper.sampler(budget, watch.steady)
+    sampler, reference = keeper.sampler(budget, watch.steady), None
     with suppress(KeyboardInterrupt):
         for frame, time in feed.frames(keeper.latest):
             if keeper.id_at(time) in keeper.elsewhere:
@@ -69,7 +70,10 @@ def stream(watch: Watch, store: str, tell: Callable[[str], None] = lambda _: Non
             if watch.crop and not has_end and keeper.latest < 0:  # pixels need a frame's size
                 crop = crop_within(watch.crop, upright_size(frame))
                 keeper.source = replace(keeper.source, crop=crop)
-            features = network(converter.square(frame, network.side, keeper.source.crop)[None])
+            outline = converter.outline(frame, keeper.source.crop)
+            if reference is None or has_changed(reference, outline):
+                square = converter.square(frame, network.side, keeper.source.crop)
+                reference, features = outline, network(square[None])
             if sampler.offer(features[0], time / MICROSECONDS):
                 tell(f"Picked {keeper.keep(time, features, converter.jpeg(frame))}")
     return keeper.result(sampler.seen)
