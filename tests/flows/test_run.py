@@ -3,7 +3,7 @@ import signal
 import sqlite3
 import sys
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,14 +12,23 @@ import psutil
 import pytest
 from command import call, free_port, is_alive, result_of, serving, start, wait_until
 from distributed import Client, LocalCluster, get_task_stream
+from stores import made_up_store, scenes
 
 from framesift import open_store
 from framesift.storage.files import Folder
+
+pytestmark = pytest.mark.xdist_group("run")
 
 
 def last(column, table):
     with closing(sqlite3.connect(Path(os.environ["PREFECT_HOME"], "prefect.db"))) as database:
         return database.execute(f"select {column} from {table} order by created").fetchall()[-1][0]
+
+
+def is_running():
+    with suppress(sqlite3.Error, IndexError):
+        return last("state_type", "flow_run") == "RUNNING"
+    return False
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +93,22 @@ def test_the_ucsd_clips_give_fifty_picks_and_a_curve_from_two_workers(cluster, u
     assert (result["added"], len({pick["id"] for pick in result["samples"]})) == (254, 50)
     assert len(workers["embed_pieces"]) == len(workers["score_novelty"]) == 2
     assert result["curves"]["auto"]["accuracy"][-1] > 100 * 165 / 254, "the commonest class's share"
+    assert result["gains"]["strategies"]["auto"]["points"] >= 2
     assert "random over the curve" in Path(result["report"]).read_text("utf-8")
+
+
+def test_training_and_federated_rounds_are_flow_runs_with_artifacts(cluster, store):
+    made_up_store(store, scenes(0, 12, 5, camera="north") | scenes(1, 12, 5, camera="south"))
+    where = ["--store", store, "--scheduler", cluster.scheduler.address]
+    with get_task_stream(cluster) as stream:
+        federated = result_of("federate", "--budget", 4, "--rounds", 2, "--aggregate", *where)
+        assert "Global, stream" in last("data", "artifact")
+        trained = result_of("train", "--flow", *where)
+        assert "How good is the model?" in last("data", "artifact")
+    assert federated["clients"]["south"]["labels"] == [4, 8]
+    assert trained["model"]["version"] == 1
+    assert len({job["worker"] for job in stream.data if job["key"].startswith("simulate")}) == 2
+    assert sum(job["key"].startswith("take_turn") for job in stream.data) == 4
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -94,7 +118,9 @@ def test_its_own_servers_keep_to_loopback_and_end_with_it(clips, store, ending):
     # A runner that was started in the background hands on an ignored SIGINT.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with start(*words, start_new_session=True, preexec_fn=heed) as process:
-        wait_until(lambda: journal.latest().segments or process.poll() is not None)
+        wait_until(
+            lambda: (journal.latest().segments and is_running()) or process.poll() is not None
+        )
         family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]
         sockets = [socket for member in family for socket in member.net_connections()]
         (os.killpg if ending == signal.SIGINT else os.kill)(process.pid, ending)

@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from footage import write_video
+from stores import made_up_store
 
 from framesift import open_store
+from framesift.errors import BadValueError
 from framesift.tasks.ingest import ingest
 from framesift.tasks.labels import import_labels
 from framesift.tasks.picks import recorded_picks, release
@@ -112,3 +114,9 @@ def test_the_switch_to_uncertainty_holds_between_commands(filled, tmp_path):
     assert (modes[0], modes[-1]) == ("diversity", "uncertainty")
     assert modes == sorted(modes)
     assert select_samples(filled, Request("25", "rd-dpp")).mode == "uncertainty"
+
+
+def test_a_round_past_the_limit_is_refused_before_any_work(store):
+    made_up_store(store, {"/video/long.mp4": (np.ones((100_001, 1)), None)})
+    with pytest.raises(BadValueError, match="at most 100,000"):
+        select_samples(store, Request("100%"))

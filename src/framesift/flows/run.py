@@ -7,7 +7,7 @@ from prefect.artifacts import create_markdown_artifact
 from pydantic import BaseModel, Field
 
 from framesift.errors import BadValueError, SourceError
-from framesift.flows.stages import dask_workers, launch, stage
+from framesift.flows.stages import dask_workers, launch, may_start_early, stage
 from framesift.reports.assessment import Assessment
 from framesift.reports.evaluation import Evaluation
 from framesift.storage.files import plain_url
@@ -21,6 +21,7 @@ from framesift.tasks.request import Request
 from framesift.tasks.selection import Selected, select_samples
 from framesift.tasks.setup import Setup
 from framesift.tasks.training import Trained, train
+from framesift.tasks.workers import Workers
 
 
 class Job(BaseModel):
@@ -49,12 +50,17 @@ class Outcome:
     report: str
 
 
+@may_start_early
+def ingest_sources(job: Job, workers: Workers) -> Ingested:
+    return ingest(job.sources, job.store, job.fps, job.embedder, workers, job.setup)
+
+
 @flow(name="framesift-run", persist_result=False)
 def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
     """Pick the frames of some video that are worth labelling, and report on them."""
     store, request = job.store, job.request
     with dask_workers(scheduler) as workers:
-        ingested = stage(ingest)(job.sources, store, job.fps, job.embedder, workers, job.setup)
+        ingested = stage(ingest_sources)(job, workers)
         if not (only := frozenset(ingested.source_ids)):
             first = ingested.failed[0] if ingested.failed else None
             cause = f"{first.source}: {first.reason}" if first else "none of the files is video"
@@ -80,7 +86,7 @@ def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
 
 def run(job: Job, scheduler: str | None = None, workers: int | None = None) -> Outcome:
     """Run the flow, with a Prefect server and a Dask cluster of its own where none is given."""
-    return launch(run_flow, _checked(job), scheduler, workers)
+    return launch(run_flow, _checked(job), scheduler, workers, first=ingest_sources)
 
 
 def _checked(job: Job) -> Job:

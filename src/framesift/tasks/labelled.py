@@ -5,7 +5,7 @@ import numpy as np
 from framesift.storage.table import SampleTable
 from framesift.tasks.splits import Groups, grouped
 
-MOST_LABELS = 20_000
+MOST_LABELS, MOST_CLASSES = 20_000, 1000
 POOL_ROWS = 6000  # unlabelled samples fill a head's training pool up to this
 
 
@@ -36,6 +36,8 @@ def lack_of_labels(table: SampleTable, rows: np.ndarray) -> str | None:
     classes = np.setdiff1d(table.labels[rows], [-1])
     if len(classes) == 1:
         return "the labels name only one class"
+    if len(classes) > MOST_CLASSES:
+        return f"the labels name {len(classes):,} classes, and the limit is {MOST_CLASSES:,}"
     if len(classes):
         return None
     if (table.labels[table.held_out()] >= 0).any():

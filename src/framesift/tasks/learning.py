@@ -15,7 +15,7 @@ from framesift.storage.store import open_store
 from framesift.tasks.assessment import assess_store
 from framesift.tasks.evaluation import Experiment, evaluate
 from framesift.tasks.finetuning import check_tunable
-from framesift.tasks.labelled import lack_of_labels, training_rows
+from framesift.tasks.labelled import MOST_CLASSES, lack_of_labels, training_rows
 from framesift.tasks.labels import import_labels
 from framesift.tasks.report import Findings, Written, check_destination, write_report
 from framesift.tasks.training import Trained, train
@@ -39,8 +39,8 @@ class LearnJob(BaseModel):
         table = open_store(self.store).table()
         if not self.labels and (lack := lack_of_labels(table, training_rows(table, 0))):
             raise BadValueError(
-                f"there is nothing to learn from, because {lack}: label frames of two classes or "
-                "more, with select, export and label"
+                f"there is nothing to learn from, because {lack}: a model needs labels of two "
+                f"to {MOST_CLASSES:,} classes, from select, export and label"
             )
         if self.finetune:
             check_tunable(table)

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from framesift.errors import BadValueError
 from framesift.selectors.api import select, select_packets
 from framesift.selectors.limits import Limits
 from framesift.selectors.pool import FanOut
@@ -24,6 +25,8 @@ from framesift.tasks.progress import announce
 from framesift.tasks.quantities import parse_budget
 from framesift.tasks.request import Request
 from framesift.tasks.workers import Threads, Workers
+
+MOST_PICKS = 100_000
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,8 @@ def _choose(
     )
     offer = make_offer(table, request, only, priority)
     pool = int(offer.limits.eligible.sum())
+    if not budget.bytes and min(budget.picks(pool), pool) > MOST_PICKS:
+        raise BadValueError(f"a round has at most {MOST_PICKS:,} picks: lower --budget")
     earlier = [
         round_.mode for round_ in catalogue.standing() if round_.strategy == request.strategy
     ]
