@@ -1,6 +1,7 @@
 """Load a network beside other work. Importing torch takes a second or more of one core."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -33,6 +34,8 @@ def _load(name: str, threads: int | None) -> "Embedder":
 @contextmanager
 def _in_haste() -> Iterator[None]:
     """torch's objects live for good, and searching them for garbage nearly doubles its cost."""
+    # Read once, by the import. Otherwise idle threads spin, on cores that decoders want.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     usual, collects = sys.getswitchinterval(), gc.isenabled()
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.disable()
