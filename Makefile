@@ -1,5 +1,6 @@
 PYTHON ?= python3
-JOBS ?= 2
+# Three, even on two cores: the tests of serve mostly wait for schedules.
+JOBS ?= 3
 BIN := .venv/bin
 
 .PHONY: install demo test lint

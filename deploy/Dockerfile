@@ -30,7 +30,7 @@ from framesift.models.names import timm_name; \
     && chmod -R a+rX /opt/weights
 
 FROM base
-RUN useradd --uid 10001 --create-home framesift \
+RUN useradd --uid 10001 framesift \
     && install -d -o framesift -g framesift /data /data/store /data/exports /data/prefect
 COPY --from=build /opt /opt
 COPY prefect.yaml /opt/framesift/

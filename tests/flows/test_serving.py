@@ -249,6 +249,21 @@ def test_another_sites_page_cannot_use_the_server(site):
     assert ask(headers={"Host": "example.com"}).status_code == 403
 
 
+def test_a_passing_fault_is_tried_again_and_a_wrong_call_is_not(site):
+    script = """
+from prefect import flow
+from framesift.errors import BadValueError, StorageError
+from framesift.flows.unattended import patient_stage
+faults = [StorageError("down"), StorageError("down"), BadValueError("wrong"), StorageError("down")]
+def fail():
+    raise faults.pop(0)
+state = flow(lambda: patient_stage(fail, retry_delay_seconds=0)())(return_state=True)
+assert (len(faults), "wrong" in state.message) == (1, True), (faults, state)
+"""
+    env = os.environ | {"PREFECT_API_URL": f"{site.url}/api"}
+    subprocess.run([sys.executable, "-c", script], env=env, check=True)
+
+
 def test_flows_killed_at_twenty_moments_give_the_picks_of_a_clean_run(
     site, scheduler, clips, tiny, tmp_path
 ):
@@ -306,6 +321,26 @@ def test_prefect_yaml_gives_a_work_pool_the_same_deployments(site, scheduler, ti
     made = site.create_run(site.deployment("ingest", "pool"))
     run(["prefect", "flow-run", "execute", made["id"]])
     assert "New sources: 0." in site.report(made)
+
+
+def test_the_watcher_alone_wakes_the_work_pools_deployment(site, tmp_path):
+    def woken():
+        runs = site.read("flow_runs", deployments={"id": {"any_": [pool]}})
+        return any((run["created_by"] or {}).get("type") == "AUTOMATION" for run in runs)
+
+    pool, env = (
+        site.deployment("ingest", "pool"),
+        os.environ | {"PREFECT_API_URL": f"{site.url}/api"},
+    )
+    assert not woken()
+    with start("watch", tmp_path, "--store", tmp_path / "store", env=env) as watcher:
+        try:
+            assert "Watching" in watcher.stdout.readline()
+            write_video(tmp_path / "clip.mp4")
+            eventually(woken)
+        finally:
+            watcher.terminate()
+    assert watcher.returncode == 0
 
 
 def test_it_stops_cleanly_and_no_credential_was_written_anywhere(site):

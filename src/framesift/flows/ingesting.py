@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from framesift.flows.events import LABELS_ARRIVED, emit
 from framesift.flows.stages import dask_workers
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
+from framesift.storage.store import open_store
 from framesift.tasks.arrived_labels import import_arrived, untrained_labels
 from framesift.tasks.inbox import list_inbox
 from framesift.tasks.ingest import Ingested, ingest
@@ -39,10 +40,12 @@ def ingest_flow(job: IngestJob, scheduler: str | None = None) -> object:
         scheduler: A Dask scheduler's address. With none, the run starts its own workers.
     """
     merge_overdue_runs()
+    # A bad file is news once, and not at every sweep.
+    told = patient_stage(set_aside)(job.store) if is_automatic(this_run()) else set()
     ingested, labelled, refused = patient_stage(take_in)(job, scheduler)
     if patient_stage(untrained_labels)(job.store):
         emit(LABELS_ARRIVED, job.store)
-    failed = [*ingested.failed, *refused]
+    failed = [failure for failure in (*ingested.failed, *refused) if failure not in told]
     summary = (
         f"New frames: {ingested.samples:,}. New sources: {ingested.added:,}. "
         f"Label files: {len(labelled):,}. Set aside: {len(failed):,}."
@@ -52,6 +55,11 @@ def ingest_flow(job: IngestJob, scheduler: str | None = None) -> object:
     report = "\n".join([summary, "", *list(_details(labelled, failed))[:LISTED]])
     create_markdown_artifact(report, "framesift-ingest", "What arrived.")
     return Completed(message=summary)
+
+
+def set_aside(store: str) -> set[Failure]:
+    catalogue = open_store(store, create=True).journal.latest()
+    return {Failure(place.url, place.failure or "") for place in catalogue.failures()}
 
 
 def take_in(
