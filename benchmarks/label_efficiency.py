@@ -53,13 +53,15 @@ def measure(path):
         {name: np.mean(runs, 0) for name, runs in curves.items()},
     )
     needed = np.interp(means["auto"][-3:, 0].mean(), np.sort(baseline), 1 + np.arange(len(counts)))
-    by_head = np.concatenate([mean[:, 0] - mean[:, 1] for mean in means.values()])
+    on_auto, on_random = (mean[:, 0] - mean[:, 1] for mean in means.values())
     return [
         needed / (ROUNDS - 1),
         np.mean(means["auto"][:, 0] - baseline[:ROUNDS]),
         np.mean(means["auto"][:, 1] - baseline[:ROUNDS]),
-        by_head[:ROUNDS].mean(),
-        by_head.min(),
+        on_auto.mean(),
+        on_random.mean(),
+        on_auto.min(),
+        on_random.min(),
     ]
 
 
@@ -70,10 +72,10 @@ def show(name, figures):
 
 def main(paths):
     warnings.filterwarnings("ignore", "The number of unique classes")
-    print("Times fewer labels; points gained in all, by the selector, and by the head; and the")
-    print("head's least gain in any round, on auto's picks or on random ones.")
+    print("Times fewer labels; points gained in all, and by the selector. Then the head's gain on")
+    print("auto's picks and on random ones: in the mean, and in its worst round.")
     table = np.array([show(Path(path).stem, measure(path)) for path in paths])
-    show("mean", [np.exp(np.log(table[:, 0]).mean()), *table[:, 1:4].mean(0), table[:, 4].min()])
+    show("mean", [np.exp(np.log(table[:, 0]).mean()), *table[:, 1:5].mean(0), *table[:, 5:].min(0)])
 
 
 if __name__ == "__main__":
