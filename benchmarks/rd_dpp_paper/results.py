@@ -10,29 +10,30 @@ from scipy.stats import sem
 
 class Score(NamedTuple):
     title: str
-    strategy: str
-    budget: int
+    row: str  # such as a strategy
+    column: int | str  # such as a budget
     value: float
 
 
 def markdown(scores: Iterable[Score]) -> Iterator[str]:
-    """The last column is each run's gain over its own random picks, as a mean over budgets."""
+    """Beside a row "random", a last column has each run's gain over it, as a mean over columns."""
     tables = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    for title, strategy, budget, value in scores:
-        tables[title][strategy][budget].append(value)
+    for title, row, column, value in scores:
+        tables[title][row][column].append(value)
     for title, rows in tables.items():
-        budgets = next(iter(rows.values()))
-        yield from ["", _row(title, *budgets, "Over random"), _row(*["---"] * (len(budgets) + 2))]
-        values = {strategy: np.array(list(row.values())) for strategy, row in rows.items()}
-        for strategy, runs in values.items():
-            compared = "random" in values and strategy != "random"
-            gain = mean_and_error((runs - values["random"]).mean(axis=0), "+") if compared else ""
-            yield _row(strategy, *map(mean_and_error, runs), gain)
+        if random := rows.get("random"):
+            baseline = np.mean(list(random.values()), axis=0)
+            for cells in rows.values():
+                cells["Over random"] = np.mean(list(cells.values()), axis=0) - baseline
+        heads = [title, *next(iter(rows.values()))]
+        yield from ["", _line(heads), _line(["---"] * len(heads))]
+        for row, cells in rows.items():
+            yield _line([row, *map(_mean_and_error, cells.values())])
 
 
-def mean_and_error(runs: np.ndarray, sign: str = "") -> str:
-    return f"{np.mean(runs):{sign}.1f}" + (f" ± {sem(runs):.1f}" if len(runs) > 1 else "")
+def _mean_and_error(runs: list[float]) -> str:
+    return f"{np.mean(runs):.1f}" + (f" ± {sem(runs):.1f}" if len(runs) > 1 else "")
 
 
-def _row(*cells: object) -> str:
+def _line(cells: list) -> str:
     return f"| {' | '.join(map(str, cells))} |"
