@@ -50,13 +50,13 @@ def bounds(picks: np.ndarray) -> np.ndarray:
 def phase_transition(panels: dict[str, tuple], runs: int, picture: Path) -> list[Score]:
     """Draw the first run, and return what each run measured."""
     figure, scores = Figure((10, 4.4), layout="constrained"), []
-    for axes, (name, (shape, draw, arguments)) in zip(
-        figure.subplots(2, 4).flat, panels.items(), strict=False
-    ):
+    for place, (name, (shape, draw, arguments)) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(2, 4, place)
         for seed in range(runs):
             rows = getattr(np.random.default_rng(seed), draw)(*arguments, size=shape).astype(float)
             for way, order in orders(rows, seed).items():
                 curve = bounds(rows[order])
+                # R itself, at each eighth of the picks
                 rates = [coding_rate(rows[order[: len(order) * part // 8]]) for part in range(1, 9)]
                 scores += [
                     Score(way, name, "Peak at", curve.argmax() + 1),
@@ -64,12 +64,12 @@ def phase_transition(panels: dict[str, tuple], runs: int, picture: Path) -> list
                     Score(way, name, "% of runs where R falls", 100 * any(np.diff(rates) < 0)),
                 ]
                 if not seed:
-                    axes.plot(np.arange(len(curve)) + 1, curve - curve[-1], label=way)
-        reach = 0.008 * curve[-1]
+                    axes.plot(np.arange(len(curve)) + 1, curve - bounds(rows)[-1], label=way)
+        reach = 1.1 * axes.dataLim.ymax
         axes.set(title=name, ylim=(-reach, reach))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     figure.supxlabel("Rows picked")
-    figure.supylabel("Bound less its last value, bits")
+    figure.supylabel("Bound less that of all rows, bits")
     figure.savefig(picture, dpi=80)
     return scores
 
@@ -77,6 +77,6 @@ def phase_transition(panels: dict[str, tuple], runs: int, picture: Path) -> list
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("picture", type=Path, help="the PNG file to write")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
     print(*markdown(phase_transition(PANELS, options.runs, options.picture)), sep="\n")

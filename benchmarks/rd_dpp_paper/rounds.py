@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from warnings import catch_warnings
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
@@ -104,7 +105,8 @@ def k_means_packets(points: np.ndarray, count: int, size: int, seed: int) -> np.
     A cluster with too few gives the rows nearest its centre.
     """
     rng = np.random.default_rng(seed)
-    centres, clusters = kmeans2(points, count, minit="points", seed=rng)
+    with catch_warnings(action="ignore", category=UserWarning):  # of an empty cluster
+        centres, clusters = kmeans2(points, count, minit="points", seed=rng)
     packets = []
     for cluster, centre in enumerate(centres):
         members = np.flatnonzero(clusters == cluster)
