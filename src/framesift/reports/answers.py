@@ -100,10 +100,12 @@ def _outlook(model: Assessment | str) -> tuple[str, str]:
     half, whole = model.counts[-2:]
     detail = f"With {whole:,} labels the head is {versus(gain, f'its score with {half:,}')}."
     if weak := sum(share.percent < 50 for _, share in model.recalls().values()):
-        detail += f" It finds under half of {weak} of the classes."
+        detail += f" Recall is under 50% for {weak} of the classes."
     if gain.is_clear and gain.points > 0:
         return "Yes" if gain.points >= WORTHWHILE else "A little", detail
     if weak:
         return "For the weak classes", detail
+    if gain.points >= max(WORTHWHILE, gain.noise / 2):
+        return "Probably", detail
     is_flat = gain.points + gain.noise < WORTHWHILE and not model.untested
     return "Probably not" if is_flat else "Cannot tell yet", detail
