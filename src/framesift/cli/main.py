@@ -49,6 +49,7 @@ def _quieten_libraries() -> None:
     logging.lastResort = logging.NullHandler()
     for name in ("distributed", "tornado", "asyncio", "huggingface_hub"):
         logging.getLogger(name).disabled = True
+    os.environ.setdefault("PYTHONWARNINGS", "ignore")  # for the processes of flow runs
     os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
