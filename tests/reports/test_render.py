@@ -149,6 +149,7 @@ def test_a_saving_is_claimed_only_when_it_is_clear(curves, short):
         (assessment(40, half=0.9), "90.0% right", "Cannot tell yet"),
         (replace(assessment(half=0.9), untested=1), "90.0% right", "Cannot tell yet"),
         (assessment(40, half=0.825), "90.0% right", "Probably"),
+        (assessment(whole=0.995), "99.5% right", "Probably not"),
         (assessment(8), "Too few labels to tell", "Yes"),
     ],
 )

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from framesift.reports.assessment import Assessment
+from framesift.reports.assessment import FEWEST_GROUPS, Assessment
 from framesift.reports.estimates import Gain
 from framesift.reports.evaluation import LOGISTIC, Evaluation, Saving
 
 WORTHWHILE = 2  # points of accuracy for twice the labels
-FEWEST_GROUPS = 5
+NEAR_PERFECT = 97  # percent, at the low end of its interval
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ def random_needs(saving: Saving) -> str:
         f"{'over ' * (count >= saving.most)}{count:,}"
         for count in (saving.random, saving.low, saving.high)
     )
-    return needed if low == high else f"{needed} (between {low} and {high})"
+    if saving.high >= saving.most > saving.low:
+        return f"{needed} (at least {low})"
+    return needed if low == high else f"{needed} ({low} to {high})"
 
 
 def _quality(model: Assessment | str) -> tuple[str, str]:
@@ -101,6 +103,8 @@ def _outlook(model: Assessment | str) -> tuple[str, str]:
     detail = f"With {whole:,} labels the head is {versus(gain, f'its score with {half:,}')}."
     if weak := sum(share.percent < 50 for _, share in model.recalls().values()):
         detail += f" Recall is under 50% for {weak} of the classes."
+    if model.accuracy().low >= NEAR_PERFECT and not (weak or model.untested):
+        return "Probably not", f"There is little left to gain on frames like these. {detail}"
     if gain.is_clear and gain.points > 0:
         return "Yes" if gain.points >= WORTHWHILE else "A little", detail
     if weak:
