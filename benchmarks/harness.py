@@ -1,5 +1,8 @@
-"""What the benchmarks share: a timer, and made-up rows."""
+"""What the benchmarks share: timers, and made-up rows."""
 
+import os
+import subprocess
+import sys
 from time import perf_counter
 
 import numpy as np
@@ -21,3 +24,18 @@ def clustered_rows(rng, count, dim, clusters):
     return centres[rng.integers(clusters, size=count)] + rng.standard_normal(
         (count, dim), np.float32
     )
+
+
+def measured(*words):
+    """Run Python. Return its seconds, its seconds of CPU, and its peak memory in GB."""
+    start = perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{words} failed")
+    memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return perf_counter() - start, usage.ru_utime + usage.ru_stime, memory
+
+
+def framesift(*words):
+    return measured("-m", "framesift", *words)

@@ -14,15 +14,14 @@ second, on all cores.
 """
 
 import os
-import subprocess
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from fractions import Fraction
 from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
+from harness import framesift, measured
 from more_itertools import chunked
 
 WIDTH, HEIGHT, FPS = 1280, 720, 25
@@ -110,29 +109,18 @@ def repeated(loop, folder, times):
     return folder
 
 
-def measured(*words):
-    """Return a command's seconds, and a line with its use of the processor and of memory."""
-    start = perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds, busy = perf_counter() - start, usage.ru_utime + usage.ru_stime
-    if status:
-        sys.exit(f"{words} failed")
-    return seconds, f"{seconds:.1f} s ({busy:.1f} s of CPU, {usage.ru_maxrss / 1e6:.2f} GB)"
+def described(seconds, busy, memory):
+    return seconds, f"{seconds:.1f} s ({busy:.1f} s of CPU, {memory:.2f} GB)"
 
 
 def by_framesift(folder):
     with TemporaryDirectory() as store:
-        return measured(
-            "-m", "framesift", "ingest", folder, "--store", store, "--embedder", "resnet18"
-        )
+        return described(*framesift("ingest", folder, "--store", store, "--embedder", "resnet18"))
 
 
 def compare(folder):
-    (ours, our_line), (theirs, their_line) = (
-        by_framesift(folder),
-        measured(__file__, "usual", folder),
-    )
+    ours, our_line = by_framesift(folder)
+    theirs, their_line = described(*measured(__file__, "usual", folder))
     print(f"framesift {our_line}, the usual script {their_line}: {theirs / ours:.2f} times as fast")
 
 

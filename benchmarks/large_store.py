@@ -1,68 +1,56 @@
-"""Time and memory of `framesift select` on a store, and on one ten times its size.
+"""Time and memory of the commands on a store, and on one ten times its size.
 
     python benchmarks/large_store.py [ROWS]
 
-It writes made-up features: 4 GB for the default of 5 million.
+It writes made-up features: 4 GB for the default of 5 million. 2,000 of them get labels.
 """
 
-import os
-import subprocess
 import sys
 from datetime import UTC, datetime
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
-from harness import clustered_rows
+from harness import framesift
+from made_up import fill
 
-from framesift import open_store
-from framesift.storage.arrays import write_group
-from framesift.storage.records import MICROSECONDS, Embedder, Location, Part, Piece, Segment, Source
+from framesift.storage.records import Embedder, Label, Labels, source_id_of
 
-DIM, BUDGET, SOURCE_ROWS = 384, 1_000, 10_000
-
-
-def fill(url, rows):
-    store, rng = open_store(url, create=True), np.random.default_rng(0)
-    records = [Embedder("made-up", "", "", DIM)]
-    for number in range(rows // SOURCE_ROWS):
-        arrays = {
-            "features": clustered_rows(rng, SOURCE_ROWS, DIM, 200).astype(np.float16),
-            "time": np.arange(SOURCE_ROWS) * MICROSECONDS,
-            "bytes": np.ones(SOURCE_ROWS, np.int32),
-        }
-        name = f"{number:016x}"
-        part = Part(name, Piece(name, "1", 0, None), SOURCE_ROWS)
-        records += [
-            Source(name, name, SOURCE_ROWS * MICROSECONDS, True, 0, "", datetime.now(UTC)),
-            Location(f"/video/{name}.mp4", digest=name),
-            Segment(write_group(store.folder, "segments", arrays), (part,)),
-        ]
-    store.journal.commit(lambda _: records)
+DIM, SOURCE_ROWS, LABELS = 384, 10_000, 2000
+COMMANDS = {
+    "select": "select --budget 1000 --dry-run",
+    "select by rd-dpp": "select --budget 1000 --dry-run --strategy rd-dpp",
+    "replay": "replay --budget 1000 --dry-run",
+    "train": "train",
+    "select with a model": "select --budget 1000 --dry-run",
+    "predict": "predict --to {}/predictions.csv",
+}
 
 
-def measure(*words):
-    """Return the command's seconds, and its peak memory in GB."""
-    start = perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "framesift", *map(str, words)], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{words[0]} failed")
-    return perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+def filled(url, rows):
+    store = fill(url, Embedder("made-up", "", "", DIM), rows // SOURCE_ROWS, SOURCE_ROWS, 1)
+    return store, store.table()
+
+
+def label(store, table):
+    rows = np.random.default_rng(0).choice(len(table), LABELS, replace=False)
+    names = np.asarray(table.features[rows])[:, :3].argmax(axis=1).astype(str).tolist()
+    samples = zip(map(table.id_of, rows), names, strict=True)
+    labels = tuple(Label(source_id_of(sample), name, sample) for sample, name in samples)
+    store.journal.commit(lambda _: [Labels(datetime.now(UTC), "labels.csv", labels)])
 
 
 def main():
     rows = int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000
     with TemporaryDirectory() as small, TemporaryDirectory() as large:
-        fill(small, rows // 10)
-        fill(large, rows)
-        for strategy in ("auto", "rd-dpp"):
-            words = "select", "--budget", BUDGET, "--strategy", strategy, "--dry-run", "--store"
-            (short, little), (long, much) = measure(*words, small), measure(*words, large)
+        stores = filled(small, rows // 10), filled(large, rows)
+        for name, command in COMMANDS.items():
+            for store in stores if name == "train" else ():
+                label(*store)
+            (short, _, little), (long, _, much) = (
+                framesift(*command.format(url).split(), "--store", url) for url in (small, large)
+            )
             print(
-                f"{strategy}: {rows // 10:,} rows in {short:.1f} s and {little:.2f} GB, "
+                f"{name}: {rows // 10:,} rows in {short:.1f} s and {little:.2f} GB, "
                 f"{rows:,} in {long:.1f} s and {much:.2f} GB: {long / short:.1f} times as long",
                 flush=True,
             )

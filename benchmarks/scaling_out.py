@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from harness import best_seconds
-from large_store import fill
+from large_store import filled
 
 from framesift.tasks.cluster import dask_workers
 from framesift.tasks.request import Request
@@ -42,7 +42,7 @@ def main():
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     rows = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
     with TemporaryDirectory() as store:
-        fill(store, rows)
+        filled(store, rows)
         with dask_workers(None, 1) as one, dask_workers(None, 2) as two:
             for strategy in ("auto", "rd-dpp"):
                 slow, fast = (measure(store, strategy, workers) for workers in (one, two))
