@@ -6,9 +6,9 @@ A Prefect task is a stage. Each fans its own work out on Dask, where a job costs
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar, copy_context
-from functools import partial, wraps
+from functools import wraps
 from multiprocessing.pool import AsyncResult, ThreadPool
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
@@ -21,10 +21,29 @@ from framesift.tasks.workers import Workers
 __all__ = ["dask_workers", "launch", "may_start_early", "stage"]
 
 J = TypeVar("J")
+P = ParamSpec("P")
 T = TypeVar("T")
 
-stage = partial(task, cache_policy=NO_CACHE, persist_result=False)
 _begun: ContextVar[AsyncResult[Any] | None] = ContextVar("begun", default=None)
+
+
+def stage(work: Callable[P, T], **options: Any) -> Callable[P, T]:
+    """Make a Prefect task of a function."""
+    as_task: Any = task(cache_policy=NO_CACHE, persist_result=False, **options)(work)
+
+    def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return as_task(*args, **kwargs)
+        except ValueError as error:
+            # Prefect's own handler fails on a Ctrl-C that comes while it sets a task up.
+            cause: BaseException | None = error
+            while isinstance(cause, ValueError):
+                cause = cause.__context__
+            if isinstance(cause, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            raise
+
+    return run
 
 
 def may_start_early(work: Callable[[J, Workers], T]) -> Callable[[J, Workers], T]:

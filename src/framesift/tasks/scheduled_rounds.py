@@ -13,6 +13,7 @@ from framesift.tasks.selection import select_samples
 from framesift.tasks.workers import Workers
 
 FINISHED = "finished-rounds"  # a note
+RUN = "run "  # starts the first occasion of a flow run's round; a stream has occasions too
 
 
 def select_once(store: str, request: Request, run: str, if_new: bool, workers: Workers) -> None:
@@ -20,7 +21,7 @@ def select_once(store: str, request: Request, run: str, if_new: bool, workers: W
     pieces = open_store(store).journal.latest().pieces
     if not pieces:
         return
-    occasions = [f"run {run}"]
+    occasions = [RUN + run]
     if if_new:
         lines = sorted(map(msgspec.json.encode, [request, *pieces]))
         occasions.append(f"video {hashlib.sha256(b''.join(lines)).hexdigest()[:32]}")
@@ -30,7 +31,8 @@ def select_once(store: str, request: Request, run: str, if_new: bool, workers: W
 def unfinished_rounds(store: str) -> list[str]:
     finished = read_note(store, FINISHED, set[str])
     rounds = open_store(store).journal.latest().standing()
-    return [round_.id for round_ in rounds if round_.occasions and round_.id not in finished]
+    ours = (r.id for r in rounds if r.occasions and r.occasions[0].startswith(RUN))
+    return [name for name in ours if name not in finished]
 
 
 def deliver(store: str, selection: str, exports: str | None, workers: Workers) -> Written:
