@@ -15,10 +15,10 @@ from feature_sets import embedded
 
 from framesift.models.learner import Learner
 from framesift.models.names import SHORT_NAMES
-from framesift.tasks.evaluation import Experiment, evaluate
-from framesift.tasks.ingest import ingest
-from framesift.tasks.labels import import_labels
-from framesift.tasks.simulation import rounds
+from framesift.tasks.exchange.labels import import_labels
+from framesift.tasks.intake.ingest import ingest
+from framesift.tasks.proof.evaluation import Experiment, evaluate
+from framesift.tasks.proof.simulation import rounds
 from framesift.tasks.workers import Threads
 
 POOL, TEST, COUNTS = 2000, 1000, range(50, 501, 50)

@@ -17,7 +17,7 @@ from framesift.storage.records import (
     Segment,
     Source,
 )
-from framesift.tasks.compaction import tidy
+from framesift.tasks.upkeep.compaction import tidy
 
 
 def fill(url, embedder, sources, rows, together, kind="video"):

@@ -12,8 +12,8 @@ from harness import best_seconds
 from large_store import filled
 
 from framesift.tasks.cluster import dask_workers
-from framesift.tasks.request import Request
-from framesift.tasks.selection import select_samples
+from framesift.tasks.rounds.request import Request
+from framesift.tasks.rounds.selection import select_samples
 
 BUDGET, REPEATS = "100", 3
 

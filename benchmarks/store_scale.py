@@ -24,7 +24,7 @@ from framesift.storage.records import (
     Label,
     Labels,
 )
-from framesift.tasks.training import train
+from framesift.tasks.proof.training import train
 from framesift.tasks.workers import Threads
 
 DIM, CLASSES = 512, ("heavy", "light", "medium")

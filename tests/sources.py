@@ -4,8 +4,8 @@ from footage import aged, picture
 from PIL import Image
 
 from framesift import open_store
-from framesift.tasks.picks import Pick
-from framesift.tasks.stills import encode_picks
+from framesift.tasks.rounds.picks import Pick
+from framesift.tasks.rounds.stills import encode_picks
 from framesift.tasks.workers import Threads
 
 

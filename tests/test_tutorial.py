@@ -8,7 +8,7 @@ from footage import write_video
 
 from framesift.cli.commands import app
 from framesift.labelling.delimited import csv_bytes
-from framesift.tasks.ingest import ingest
+from framesift.tasks.intake.ingest import ingest
 
 PAGE = Path(__file__).parents[1] / "docs/tutorial.md"
 CLASSES = ["light", "heavy"]

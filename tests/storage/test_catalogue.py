@@ -18,7 +18,7 @@ from framesift.storage.records import (
     Selection,
     Stretch,
 )
-from framesift.tasks.picks import recorded_picks
+from framesift.tasks.rounds.picks import recorded_picks
 
 NOW = made_up.NOW
 

@@ -13,13 +13,13 @@ from framesift import open_store
 from framesift.errors import BadValueError, StorageError
 from framesift.storage import s3 as s3_module
 from framesift.storage.files import Folder, filesystem
-from framesift.tasks.checking import check
-from framesift.tasks.compaction import compact, tidy
-from framesift.tasks.forgetting import forget
-from framesift.tasks.ingest import ingest
-from framesift.tasks.request import Request
-from framesift.tasks.selection import select_samples
-from framesift.tasks.status import status
+from framesift.tasks.intake.ingest import ingest
+from framesift.tasks.rounds.request import Request
+from framesift.tasks.rounds.selection import select_samples
+from framesift.tasks.upkeep.checking import check
+from framesift.tasks.upkeep.compaction import compact, tidy
+from framesift.tasks.upkeep.forgetting import forget
+from framesift.tasks.upkeep.status import status
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from distributed import Client, WorkerPlugin
 from framesift import open_store
 from framesift.errors import ServiceError
 from framesift.tasks.cluster import connect, local_cluster
-from framesift.tasks.ingest import ingest
-from framesift.tasks.isolation import CRASH
-from framesift.tasks.request import Request
-from framesift.tasks.selection import select_samples
+from framesift.tasks.intake.ingest import ingest
+from framesift.tasks.intake.isolation import CRASH
+from framesift.tasks.rounds.request import Request
+from framesift.tasks.rounds.selection import select_samples
 
 pytestmark = pytest.mark.xdist_group("cluster")
 

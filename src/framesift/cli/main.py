@@ -18,9 +18,7 @@ FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
 
 def main() -> None:
-    gc.set_threshold(
-        100_000
-    )  # at Python's 700, a quarter of the time of imports is the collector's
+    gc.set_threshold(100_000)  # at Python's 700, the collector takes a quarter of imports' time
     if not os.environ.get("FRAMESIFT_DEBUG"):
         _quieten_libraries()
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -4,7 +4,7 @@ from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 
 from framesift.flows.stages import dask_workers, stage
-from framesift.tasks.learning import Learned, LearnJob, learn
+from framesift.tasks.proof.learning import Learned, LearnJob, learn
 
 __all__ = ["LearnJob", "learn_flow"]
 

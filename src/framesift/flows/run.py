@@ -11,16 +11,16 @@ from framesift.flows.stages import dask_workers, launch, may_start_early, stage
 from framesift.reports.assessment import Assessment
 from framesift.reports.evaluation import Evaluation
 from framesift.storage.files import plain_url
-from framesift.tasks.evaluation import Experiment, evaluate
-from framesift.tasks.ingest import Ingested, ingest, plan_ingest
-from framesift.tasks.labels import Labelled, import_labels, read_rows
-from framesift.tasks.priorities import read_scores
-from framesift.tasks.replay import replay_stream
-from framesift.tasks.report import Findings, check_destination, write_report
-from framesift.tasks.request import Request
-from framesift.tasks.selection import Selected, select_samples
-from framesift.tasks.setup import Setup
-from framesift.tasks.training import Trained, train
+from framesift.tasks.exchange.labels import Labelled, import_labels, read_rows
+from framesift.tasks.intake.ingest import Ingested, ingest, plan_ingest
+from framesift.tasks.intake.setup import Setup
+from framesift.tasks.proof.evaluation import Experiment, evaluate
+from framesift.tasks.proof.report import Findings, check_destination, write_report
+from framesift.tasks.proof.training import Trained, train
+from framesift.tasks.rounds.priorities import read_scores
+from framesift.tasks.rounds.request import Request
+from framesift.tasks.rounds.selection import Selected, select_samples
+from framesift.tasks.streams.replay import replay_stream
 from framesift.tasks.workers import Workers
 
 

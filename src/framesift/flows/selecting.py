@@ -8,8 +8,13 @@ from pydantic import BaseModel, Field
 from framesift.flows.stages import dask_workers
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
 from framesift.selectors.strategies import STRATEGIES
-from framesift.tasks.request import Request
-from framesift.tasks.scheduled_rounds import deliver, note_finished, select_once, unfinished_rounds
+from framesift.tasks.rounds.request import Request
+from framesift.tasks.unattended.scheduled_rounds import (
+    deliver,
+    note_finished,
+    select_once,
+    unfinished_rounds,
+)
 
 
 class SelectJob(BaseModel):

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from threading import Event, Thread
 
 from framesift.flows.events import FILES_ARRIVED, emit
-from framesift.tasks import notifications
-from framesift.tasks.discovery import SourceFile
-from framesift.tasks.inbox import list_inbox
+from framesift.tasks.intake.discovery import SourceFile
+from framesift.tasks.unattended import notifications
+from framesift.tasks.unattended.inbox import list_inbox
 
 POLL_SECONDS = 3
 REST = 10  # times as long as a listing took, so that a large inbox is not listed without a break

@@ -18,7 +18,7 @@ from framesift.cli.progress_bar import progress_bar
 if TYPE_CHECKING:
     from framesift.reports.assessment import Assessment
     from framesift.reports.evaluation import Evaluation
-    from framesift.tasks.training import Trained
+    from framesift.tasks.proof.training import Trained
 
 app = Typer()
 
@@ -104,7 +104,7 @@ def predict(
     json: options.Json = False,
 ) -> None:
     """Write the model's label and confidence for every sample."""
-    from framesift.tasks.predict import predict
+    from framesift.tasks.proof.predict import predict
     from framesift.tasks.workers import workers_at
 
     with progress_bar(), workers_at(scheduler) as running:
@@ -122,8 +122,8 @@ def _learn(
     scheduler: str | None,
     json: bool,
 ) -> None:
-    from framesift.tasks.evaluation import Experiment
-    from framesift.tasks.learning import LearnJob, learn
+    from framesift.tasks.proof.evaluation import Experiment
+    from framesift.tasks.proof.learning import LearnJob, learn
     from framesift.tasks.workers import workers_at
 
     job = LearnJob(experiment=Experiment(**experiment), **fields).checked()

@@ -15,8 +15,8 @@ from framesift.cli.progress_bar import progress_bar
 from framesift.errors import BadValueError
 
 if TYPE_CHECKING:
-    from framesift.tasks.picks import Released
-    from framesift.tasks.selection import Selected
+    from framesift.tasks.rounds.picks import Released
+    from framesift.tasks.rounds.selection import Selected
 
 app = Typer()
 
@@ -47,9 +47,9 @@ def select(
     json: options.Json = False,
 ) -> None:
     """Pick frames that were not picked before, and record the round."""
-    from framesift.tasks.holdout import hold_out
-    from framesift.tasks.request import Request
-    from framesift.tasks.selection import select_samples
+    from framesift.tasks.rounds.holdout import hold_out
+    from framesift.tasks.rounds.request import Request
+    from framesift.tasks.rounds.selection import select_samples
     from framesift.tasks.workers import workers_at
 
     if not (budget or holdout):
@@ -71,7 +71,7 @@ def release(
     json: options.Json = False,
 ) -> None:
     """Return a selection's unlabelled picks to the pool."""
-    from framesift.tasks.picks import release
+    from framesift.tasks.rounds.picks import release
 
     result = release(store, selection)
     printing.show(json, asdict(result), released_lines(result))

@@ -65,10 +65,10 @@ def serve(
     from framesift.flows.watcher import Watch, Watcher
     from framesift.storage.files import plain_url
     from framesift.storage.store import open_store
-    from framesift.tasks.ingest import plan_ingest
+    from framesift.tasks.intake.ingest import plan_ingest
+    from framesift.tasks.intake.recipes import embedder_for
+    from framesift.tasks.intake.setup import Setup
     from framesift.tasks.quantities import parse_seconds
-    from framesift.tasks.recipes import embedder_for
-    from framesift.tasks.setup import Setup
 
     store = plain_url(store)
     watch, exports, cameras = (url and plain_url(url) for url in (watch, exports, cameras))

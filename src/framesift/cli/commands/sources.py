@@ -14,7 +14,7 @@ from framesift.cli.printing import counted
 from framesift.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
-    from framesift.tasks.ingest import Ingested
+    from framesift.tasks.intake.ingest import Ingested
 
 app = Typer()
 
@@ -37,8 +37,8 @@ def ingest(
     json: options.Json = False,
 ) -> int:
     """Embed the frames that the store lacks."""
-    from framesift.tasks.ingest import ingest
-    from framesift.tasks.setup import Setup
+    from framesift.tasks.intake.ingest import ingest
+    from framesift.tasks.intake.setup import Setup
     from framesift.tasks.workers import workers_at
 
     setup = Setup(camera, time_from_name, crop, source_fps, cameras, folder_labels, label_column)
@@ -57,7 +57,7 @@ def reembed(
     json: options.Json = False,
 ) -> None:
     """Move the store to another embedder. Labels and picks stay."""
-    from framesift.tasks.reembed import reembed
+    from framesift.tasks.intake.reembed import reembed
     from framesift.tasks.workers import workers_at
 
     with progress_bar(), workers_at(scheduler, workers) as running:

@@ -16,9 +16,9 @@ from framesift.cli.progress_bar import progress_bar
 from framesift.errors import BadValueError
 
 if TYPE_CHECKING:
-    from framesift.tasks.checking import Checked
-    from framesift.tasks.forgetting import Forgot, Loss
-    from framesift.tasks.status import Status
+    from framesift.tasks.upkeep.checking import Checked
+    from framesift.tasks.upkeep.forgetting import Forgot, Loss
+    from framesift.tasks.upkeep.status import Status
 
 app = Typer()
 
@@ -29,7 +29,7 @@ NAMED = 8  # of cameras, classes or rounds, on one line
 @app.command()
 def status(store: options.Store = DEFAULT_STORE, json: options.Json = False) -> None:
     """Show what the store holds, what failed, and what to do next."""
-    from framesift.tasks.status import status
+    from framesift.tasks.upkeep.status import status
 
     result = status(store)
     printing.show(json, asdict(result), status_lines(result))
@@ -48,7 +48,7 @@ def forget(
     json: options.Json = False,
 ) -> None:
     """Remove sources' features, stills and labels, and never ingest them again."""
-    from framesift.tasks.forgetting import forget
+    from framesift.tasks.upkeep.forgetting import forget
 
     result = forget(store, sources, (lambda _: None) if yes else _ask)
     printing.show(json, asdict(result), forgot_lines(result))
@@ -63,7 +63,7 @@ def check(
     json: options.Json = False,
 ) -> int:
     """Read the whole store, and say what is damaged and how to mend it."""
-    from framesift.tasks.checking import check
+    from framesift.tasks.upkeep.checking import check
 
     with progress_bar():
         result = check(store, repair)
@@ -86,8 +86,8 @@ def compact(
     json: options.Json = False,
 ) -> None:
     """Merge small segments, and clear what killed writers left."""
-    from framesift.tasks.compaction import compact
     from framesift.tasks.quantities import parse_seconds
+    from framesift.tasks.upkeep.compaction import compact
 
     result = compact(store, float(parse_seconds(grace, "--grace")))
     lines = [

@@ -1,0 +1,1 @@
+"""The round trip through a labelling tool: exports out, labels in."""

@@ -1,0 +1,1 @@
+"""Sources into a store: find, register, decode and embed them."""

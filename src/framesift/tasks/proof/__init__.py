@@ -1,0 +1,1 @@
+"""Models, what the labels bought, and the report that says so."""

@@ -1,0 +1,1 @@
+"""Rounds of selection, and the stills of their picks."""

@@ -1,0 +1,1 @@
+"""What runs with nobody watching must remember and listen for."""

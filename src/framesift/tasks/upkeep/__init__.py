@@ -1,0 +1,1 @@
+"""Looking at a store, and looking after it."""
