@@ -158,7 +158,7 @@ def test_features_and_video_do_not_share_a_store(take, store, clips):
 
 def test_features_need_no_torch(tmp_path, store):
     (tmp_path / "a.csv").write_text(TEXT)
-    code = "import sys; from framesift.tasks.intake.ingest import ingest; ingest(sys.argv[2:], sys.argv[1])"
-    code += "; print('torch' in sys.modules)"
+    code = "import sys; from framesift.tasks.intake.ingest import ingest"
+    code += "; ingest(sys.argv[2:], sys.argv[1]); print('torch' in sys.modules)"
     command = [sys.executable, "-c", code, store, aged(tmp_path / "a.csv")]
     assert subprocess.check_output(command, text=True) == "False\n"
