@@ -1,6 +1,8 @@
 """Scoring a store's pool on one single-threaded Dask worker, and on two.
 
-python benchmarks/scaling_out.py [ROWS]
+    python benchmarks/scaling_out.py [ROWS]
+
+A round picks 100: first with nothing picked, and then with 2,000 labels and a model.
 """
 
 import os
@@ -9,16 +11,17 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from harness import best_seconds
-from large_store import filled
+from large_store import filled, label
 
 from framesift.tasks.cluster import dask_workers
+from framesift.tasks.proof.training import train
 from framesift.tasks.rounds.request import Request
 from framesift.tasks.rounds.selection import select_samples
 
-BUDGET, REPEATS = "100", 3
+BUDGET, REPEATS = "100", 2
 
 
-def measure(store, strategy, workers):
+def measure(store, request, workers):
     """Return the seconds of the passes over the pool, those of the whole round, and the picks."""
     fan_out, scoring = workers.fan_out, []
 
@@ -30,7 +33,7 @@ def measure(store, strategy, workers):
 
     def select():
         scoring.append(0)
-        return select_samples(store, Request(BUDGET, strategy), workers, dry_run=True).samples
+        return select_samples(store, request, workers, dry_run=True).samples
 
     workers.fan_out = timed
     whole, picks = best_seconds(select, repeats=REPEATS)
@@ -38,21 +41,25 @@ def measure(store, strategy, workers):
     return min(scoring), whole, [pick.id for pick in picks]
 
 
+def compare(name, store, one, two):
+    for strategy in ("auto", "rd-dpp"):
+        slow, fast = (measure(store, Request(BUDGET, strategy), workers) for workers in (one, two))
+        assert slow[2] == fast[2], "the picks differ"
+        print(
+            f"{strategy}, {name}: scoring takes {slow[0]:.1f} s on one worker and {fast[0]:.1f} s "
+            f"on two: {slow[0] / fast[0]:.2f} times. The whole round: {slow[1] / fast[1]:.2f}.",
+            flush=True,
+        )
+
+
 def main():
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    rows = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
-    with TemporaryDirectory() as store:
-        filled(store, rows)
-        with dask_workers(None, 1) as one, dask_workers(None, 2) as two:
-            for strategy in ("auto", "rd-dpp"):
-                slow, fast = (measure(store, strategy, workers) for workers in (one, two))
-                assert slow[2] == fast[2], "the picks differ"
-                print(
-                    f"{strategy}, {rows:,} rows: scoring takes {slow[0]:.1f} s on one worker and "
-                    f"{fast[0]:.1f} s on two: {slow[0] / fast[0]:.2f} times as fast. "
-                    f"The whole round: {slow[1] / fast[1]:.2f} times.",
-                    flush=True,
-                )
+    with TemporaryDirectory() as url, dask_workers(None, 1) as one, dask_workers(None, 2) as two:
+        store = filled(url, int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
+        compare("a first round", url, one, two)
+        label(*store)
+        train(url, 0, two)
+        compare("a later round", url, one, two)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,6 @@
 """Where, and in what precision, a network runs."""
 
-import ctypes
-import platform
-
 import torch
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def best_device() -> str:
@@ -24,11 +19,3 @@ def fast_precision(device: str) -> torch.dtype:
         return torch.float16
     can = torch.cpu.get_capabilities()
     return torch.bfloat16 if can.get("avx512_bf16") or can.get("amx_bf16") else torch.float32
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each layer's output back to the kernel, to fault it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
-        libc.mallopt(M_TRIM_THRESHOLD, 256 * 2**20)

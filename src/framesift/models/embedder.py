@@ -10,7 +10,8 @@ import torch
 
 from framesift.errors import BadValueError, ServiceError
 from framesift.models import resnet
-from framesift.models.devices import best_device, fast_precision, keep_freed_memory, use_threads
+from framesift.models.devices import best_device, fast_precision, use_threads
+from framesift.models.memory import keep_freed_memory
 from framesift.models.names import SHORT_NAMES, SIDES
 
 FAITHFUL = 0.999  # the least cosine between features in 16 bits and in 32

@@ -132,13 +132,14 @@ class _Job:
         self.__name__ = function.func.__name__  # what Dask's dashboard calls it
 
     def __call__(self, start: int, unread: Any, *columns: np.ndarray) -> list[Any]:
-        raw = np.asarray(unread)
+        # A block that is read by itself is still in the cache when it is worked on.
+        raw = unread if getattr(unread, "is_local", False) else np.asarray(unread)
         return [
             self._function(
-                Block(start + at, raw[at : at + self._step], self._scaling),
+                Block(start + at, np.asarray(raw[at : at + self._step]), self._scaling),
                 *(column[at : at + self._step] for column in columns),
             )
-            for at in range(0, len(raw), self._step)
+            for at in range(0, raw.shape[0], self._step)
         ]
 
 

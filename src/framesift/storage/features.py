@@ -34,8 +34,20 @@ class Features:
         return len(self.offsets), self.dim
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Features":
-        used, segments = np.unique(self.segments[rows], return_inverse=True)
-        return Features(self.folder, self.dim, self.names[used], segments, self.offsets[rows])
+        return Features(self.folder, self.dim, self.names, self.segments[rows], self.offsets[rows])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel as runs of consecutive rows, with only the names that those need."""
+        goes_on = (np.diff(self.segments) == 0) & (np.diff(self.offsets) == 1)
+        firsts = np.flatnonzero(np.r_[True, ~goes_on][: len(self.offsets)])
+        used, segments = np.unique(self.segments[firsts], return_inverse=True)
+        runs = segments, self.offsets[firsts], np.diff(firsts, append=len(self.offsets))
+        return _from_runs, (self.folder, self.dim, self.names[used], *runs)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether small reads are cheap."""
+        return self.folder.is_local
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         values = np.empty(self.shape, dtype or self.dtype)
@@ -55,10 +67,22 @@ class Features:
                 values[_sliced(run[done:upto])] = piece[_sliced(offsets[done:upto] - start)]
                 start, done = start + len(piece), upto
 
-        if len(order):
-            with ThreadPoolExecutor(THREADS) as threads:
-                list(threads.map(read_run, np.split(order, np.flatnonzero(apart) + 1)))
+        runs = np.split(order, np.flatnonzero(apart) + 1) if len(order) else []
+        with ThreadPoolExecutor(THREADS) as threads:
+            list((threads.map if len(runs) > 2 or not self.is_local else map)(read_run, runs))
         return values
+
+
+def _from_runs(
+    folder: Folder,
+    dim: int,
+    names: np.ndarray,
+    segments: np.ndarray,
+    offsets: np.ndarray,
+    lengths: np.ndarray,
+) -> Features:
+    shifts = np.repeat(offsets - (lengths.cumsum() - lengths), lengths)
+    return Features(folder, dim, names, segments.repeat(lengths), shifts + np.arange(len(shifts)))
 
 
 @lru_cache(64)

@@ -12,10 +12,18 @@ from typing import Any, TypeVar
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, LocalCluster, as_completed, fire_and_forget
+from distributed import (
+    Client,
+    KilledWorker,
+    LocalCluster,
+    WorkerPlugin,
+    as_completed,
+    fire_and_forget,
+)
 from distributed.utils import get_mp_context
 
 from framesift.errors import BadValueError, ServiceError
+from framesift.models.memory import keep_freed_memory
 from framesift.tasks.progress import announce
 
 J = TypeVar("J")
@@ -25,6 +33,15 @@ MOST_LOCAL_WORKERS = 8  # each holds a copy of torch and of the network
 GPU = "GPU"  # the resource that a worker declares with --resources GPU=1
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 300  # an autoscaler may have to start a machine
+
+
+class KeepFreedMemory(WorkerPlugin):
+    """Dask has its workers give memory back at once, which doubles the time of a pass."""
+
+    name, idempotent = "framesift-memory", True
+
+    def setup(self, worker: object) -> None:
+        keep_freed_memory()
 
 
 class DaskWorkers:
@@ -106,6 +123,7 @@ def connect(address: str) -> Iterator[DaskWorkers]:
     except (OSError, ValueError) as error:
         raise ServiceError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:
+        client.register_plugin(KeepFreedMemory())
         announce("Waiting for a Dask worker")
         fire_and_forget(client.submit(int, pure=False))  # an autoscaler acts on pending work
         try:
