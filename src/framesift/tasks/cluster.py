@@ -8,7 +8,9 @@ from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from multiprocessing import resource_tracker
+from operator import call
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import dask
 from dask.system import CPU_COUNT
@@ -21,6 +23,7 @@ from distributed import (
     fire_and_forget,
 )
 from distributed.utils import get_mp_context
+from more_itertools import first
 
 from framesift.errors import BadValueError, ServiceError
 from framesift.models.memory import keep_freed_memory
@@ -90,7 +93,15 @@ class DaskWorkers:
 
     def _map(self, function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
         with _worker_faults():
-            return self._client.gather(self._client.map(function, *map(list, columns), pure=False))
+            # What the function carries, such as the picks, goes to each worker once. As the
+            # result of a job, and not scattered, it outlives a worker.
+            shared, lists = (
+                self._client.submit(first, [function], pure=False),
+                list(map(list, columns)),
+            )
+            name = f"{getattr(function, '__name__', 'job')}-{uuid4().hex}"
+            futures = self._client.map(call, [shared] * len(lists[0]), *lists, pure=False, key=name)
+            return self._client.gather(futures)
 
     def _gpu_placement(self) -> dict[str, Any]:
         """Look first, since a job that asks for a resource that no worker has waits for ever."""
