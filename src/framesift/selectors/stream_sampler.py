@@ -24,6 +24,7 @@ MOST_DIMENSIONS = 8192  # it keeps two d × d matrices
 BLOCK_ROWS = 512
 NEAR_COPY = 0.01  # the squared distance to a pick, as a share of the row's squared length
 RAW_NEAR_COPY = 0.025  # the embeddings of an empty scene differ by about this, by codec noise alone
+RAW_CHANGE = 0.3  # and by about this if a vehicle fills part of the frame
 REMEMBERED = 1024  # the latest picks, whose near-copies are refused
 STATE_FORMAT = 1
 
@@ -157,14 +158,14 @@ class StreamSampler:
         return times
 
     def _placed(self, given: np.ndarray) -> np.ndarray:
-        """With `centre`, take from each row the mean up to it, and make it about one long."""
+        """With `centre`, take from each row the mean up to it, and bound its length by one."""
         if not self._centre:
             return given
         sums = self._sum + np.cumsum(given, axis=0)
         rows = given - sums / (self._summed + 1 + np.arange(len(given)))[:, None]
         self._sum, self._summed = sums[-1].copy(), self._summed + len(given)
         # The noise of a still scene must not grow to the length of a real change.
-        lengths = np.sqrt(squared_norms(rows) + RAW_NEAR_COPY * squared_norms(given))
+        lengths = np.sqrt(squared_norms(rows) + RAW_CHANGE * squared_norms(given))
         return rows / np.where(lengths > 0, lengths, 1)[:, None]
 
     def _decide(self, given: np.ndarray, clock: np.ndarray) -> list[int]:
