@@ -77,3 +77,10 @@ def test_a_store_with_no_labels_is_refused(store):
     made_up_store(store, {"/video/a/0.mp4": (np.eye(8), None)})
     with pytest.raises(BadValueError, match="label videos or ranges"):
         enrol(store, 5, 2, True, 0)
+
+
+def test_class_folders_are_not_taken_for_clients(store):
+    videos = {f"/video/{name}/0.mp4": (np.eye(40), [name] * 40) for name in ("bus", "car")}
+    made_up_store(store, videos)
+    with pytest.raises(BadValueError, match="each camera has one class"):
+        enrol(store, 5, 2, True, 0)

@@ -10,7 +10,7 @@ from command import call, free_port, result_of, start, wait_until
 from footage import number_in, write_video
 
 from framesift import open_store
-from framesift.errors import BadValueError, SourceError
+from framesift.errors import BadValueError, SourceError, StorageError
 from framesift.tasks.exchange.export import export
 from framesift.tasks.intake.ingest import ingest
 from framesift.tasks.streams.stream import Watch, stream
@@ -94,6 +94,13 @@ def test_a_file_gives_its_budget_once_under_the_ids_that_ingest_gives(recording,
     assert stream(Watch(str(recording), "5", fps=2), store).samples == picks
     assert stills(store, tmp_path / "picks") == {pick.id: round(10 * pick.time) for pick in picks}
     assert ingest([str(recording)], store, fps=2).samples == 24 - 5
+
+
+def test_a_second_process_on_one_source_cannot_spend_the_budget_again(recording, store):
+    watch = Watch(str(recording), "5", fps=2)
+    with pytest.raises(StorageError, match="another process"):
+        stream(watch, store, tell=lambda _: stream(watch, store))
+    assert len(open_store(store).samples()) == 5
 
 
 def test_a_pipe_goes_by_the_videos_own_clock(recording, store, tmp_path):

@@ -77,6 +77,11 @@ def enrol(store: str, budget: int, rounds: int, aggregate: bool, seed: int) -> N
                 del left_out[name]
     if not clients:
         raise BadValueError(f"no camera has labelled frames enough for a test and {rounds} rounds")
+    if not any(np.ptp(client.labels) for client in clients):
+        raise BadValueError(
+            "each camera has one class, so a client has nothing to tell apart: if the folders are "
+            "classes, name the real cameras with ingest --camera"
+        )
     models = [LOCAL, GLOBAL] if aggregate else [LOCAL]
     start = {
         Arm(run, model, sampling): State(weights, np.empty(0, np.int64))

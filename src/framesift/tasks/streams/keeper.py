@@ -99,7 +99,7 @@ class Keeper:
 
         def decide(catalogue: Catalogue) -> list[Record]:
             last = [round_ for round_ in self._rounds(catalogue)[-1:] if round_.samples]
-            if last and last[0].samples[-1] > self.id_at(max(0, self.latest)):
+            if last and int(last[0].samples[-1].partition("-")[2]) * MILLISECOND > self.latest:
                 raise StorageError(f"another process streams {self._feed.name} into this store")
             name = last[0].id if last and occasion in last[0].occasions else next_round(catalogue)
             head = name, now, STRATEGY, MODE, self._seed
