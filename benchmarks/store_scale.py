@@ -19,11 +19,7 @@ from made_up import fill
 
 from framesift import open_store
 from framesift.media.synthetic import render, script
-from framesift.storage.records import (
-    Embedder,
-    Label,
-    Labels,
-)
+from framesift.storage.records import Embedder, Label, Labels
 from framesift.tasks.proof.training import train
 from framesift.tasks.workers import Threads
 

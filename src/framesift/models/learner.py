@@ -61,7 +61,7 @@ class Learner:
         landmarks, design, unwhiten = self._basis
         extra = design[at] * roots
         moments = ((targets - mean).T @ design + (roots * (certain - mean)).T @ extra).T
-        solved = unwhiten @ _solved(extra, moments)
+        solved = (_solved(extra, moments).T @ unwhiten.T).T  # BLAS is faster with few rows
         own = OWN_FEW + (OWN_ALL - OWN_FEW) * len(known) / len(targets)
         near, linear = solved.split([len(landmarks), len(weight)])
         parts = (SHARPNESS * part for part in (linear + own * weight, mean + own * bias, near))

@@ -22,14 +22,7 @@ from framesift.models.names import SIDES
 from framesift.storage.arrays import write_group
 from framesift.storage.catalogue import Catalogue
 from framesift.storage.files import Folder
-from framesift.storage.records import (
-    MICROSECONDS,
-    Embedder,
-    Location,
-    Part,
-    Record,
-    Segment,
-)
+from framesift.storage.records import MICROSECONDS, Embedder, Location, Part, Record, Segment
 from framesift.storage.store import Store
 from framesift.storage.table import MILLISECOND
 from framesift.tasks.intake.crops import WHOLE

@@ -13,8 +13,7 @@ from safetensors.numpy import save
 from framesift.models.head import Head
 from framesift.reports.assessment import Assessment
 from framesift.storage.arrays import write_group
-from framesift.storage.catalogue import Catalogue
-from framesift.storage.records import Model, Record
+from framesift.storage.records import Model
 from framesift.storage.store import open_store
 from framesift.storage.table import SampleTable
 from framesift.tasks.progress import track
@@ -55,9 +54,10 @@ def train(store: str, seed: int, workers: Workers, epochs: int | None = None) ->
         return lack
     name, exam = check_tunable(table) if epochs else "", set_exam(table, seed)
     if epochs and not isinstance(exam, str):  # a network for each fold would take too long
-        exam = replace(exam, folds=exam.folds[:1])
-        rows = rows if lack_of_labels(table, exam.folds[0].train) else exam.folds[0].train
-        exam = exam if rows is exam.folds[0].train else "a test would leave only one class"
+        if lack_of_labels(table, exam.folds[0].train):
+            exam = "a test would leave only one class to train on"
+        else:
+            exam, rows = replace(exam, folds=exam.folds[:1]), exam.folds[0].train
     known = np.flatnonzero(table.labels[rows] >= 0)
     codes, labels = np.unique(table.labels[rows[known]], return_inverse=True)
     classes = [table.classes[code] for code in codes]
@@ -85,14 +85,8 @@ def train(store: str, seed: int, workers: Workers, epochs: int | None = None) ->
     group = write_group(opened.folder, "models", arrays)
     model = Model(group, datetime.now(UTC), tuple(classes), count, method, file)
 
-    def decide(catalogue: Catalogue) -> list[Record]:
-        is_current = catalogue.embedder == embedder and set(classes) <= {
-            label.name for label in catalogue.labels
-        }
-        return [model] if is_current else []
-
-    if not opened.journal.commit(decide):
-        return "the store's features or labels were replaced meanwhile"
+    if not opened.journal.commit(lambda now: [model] if now.embedder == embedder else []):
+        return "the store was moved to another embedder meanwhile"
     version = opened.journal.latest().models.index(model) + 1
     url = opened.folder.url_of(file)
     return Trained(version, url, method, classes, count, device, assessment, resumed)

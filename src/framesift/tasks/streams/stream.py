@@ -9,9 +9,7 @@ from msgspec.structs import replace
 from framesift.errors import BadValueError
 from framesift.media.change import has_changed
 from framesift.media.pictures import Converter, upright_size
-from framesift.storage.records import (
-    MICROSECONDS,
-)
+from framesift.storage.records import MICROSECONDS
 from framesift.storage.store import open_store
 from framesift.tasks.intake.crops import crop_within
 from framesift.tasks.intake.pieces import rate_of
@@ -48,7 +46,7 @@ def stream(watch: Watch, store: str, tell: Callable[[str], None] = lambda _: Non
         raise BadValueError("--duration must be longer than zero, and is for live streams only")
     if not (budget.per or has_end or duration):
         raise BadValueError(
-            f"a live stream has no known end: give --budget as a rate, such as "
+            "a live stream has no known end: give --budget as a rate, such as "
             f"{budget.count}/hour, or add --duration"
         )
     budget, opened = Rate(budget.count, budget.per or duration), open_store(store, create=True)
