@@ -92,15 +92,18 @@ class DaskWorkers:
                 killers.append(job)
 
     def _map(self, function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
+        lists = list(map(list, columns))
+        carried: Any = function
+        name = f"{getattr(function, '__name__', 'job')}-{uuid4().hex}"
         with _worker_faults():
-            # What the function carries, such as the picks, goes to each worker once. As the
-            # result of a job, and not scattered, it outlives a worker.
-            shared, lists = (
-                self._client.submit(first, [function], pure=False),
-                list(map(list, columns)),
+            # What the function carries, such as the picks, then goes to each worker once. As a
+            # job's result, and not scattered, it outlives a worker. Fewer jobs than this, Dask
+            # would all send to the worker that has it.
+            if len(lists[0]) > 2 * self.count:
+                carried = self._client.submit(first, [function], pure=False)
+            futures = self._client.map(
+                call, [carried] * len(lists[0]), *lists, pure=False, key=name
             )
-            name = f"{getattr(function, '__name__', 'job')}-{uuid4().hex}"
-            futures = self._client.map(call, [shared] * len(lists[0]), *lists, pure=False, key=name)
             return self._client.gather(futures)
 
     def _gpu_placement(self) -> dict[str, Any]:
