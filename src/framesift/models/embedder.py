@@ -40,10 +40,7 @@ class Embedder:
         self._device = best_device()
         self.batch = BATCH[self._device]
         self._network = network.to(self._device, memory_format=torch.channels_last)
-        self._mean, self._std = (
-            255 * torch.tensor(config[key], device=self._device)[:, None, None]
-            for key in ("mean", "std")
-        )
+        self._mean, self._std = pixel_statistics(config, self._device)
         # Some networks lose too much in 16 bits, MobileNet among them. A probe tells which.
         tiles = np.random.default_rng(0).integers(0, 256, (1, 8, 8, 3), np.uint8)
         cell = np.arange(self.side) * 8 // self.side
@@ -79,6 +76,13 @@ def load_embedder(name: str, threads: int | None = None) -> Embedder:
 
 
 _cached = lru_cache(maxsize=1)(Embedder)
+
+
+def pixel_statistics(config: Any, device: str) -> list[torch.Tensor]:
+    """Return the mean and the spread of the bytes that a network expects, by channel."""
+    return [
+        255 * torch.tensor(config[key], device=device)[:, None, None] for key in ("mean", "std")
+    ]
 
 
 def pretrained(name: str, classes: int = 0) -> Any:

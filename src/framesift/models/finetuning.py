@@ -13,7 +13,7 @@ import torch
 from safetensors.torch import load, save
 
 from framesift.models.devices import best_device, fast_precision
-from framesift.models.embedder import pretrained
+from framesift.models.embedder import pixel_statistics, pretrained
 from framesift.models.head import Head
 from framesift.models.names import SIDES
 
@@ -29,10 +29,7 @@ class Classifier:
         self.network.to(self.device, memory_format=torch.channels_last)
         config = self.network.pretrained_cfg
         self.side: int = SIDES.get(name) or config["input_size"][-1]
-        self._mean, self._std = (
-            255 * torch.tensor(config[key], device=self.device)[:, None, None]
-            for key in ("mean", "std")
-        )
+        self._mean, self._std = pixel_statistics(config, self.device)
         self._precision = fast_precision(self.device)
 
     def start_from(self, logistic: Head) -> None:

@@ -9,7 +9,7 @@ import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from framesift.reports import charts
-from framesift.reports.answers import answers, random_needs, versus
+from framesift.reports.answers import random_needs, versus
 from framesift.reports.assessment import Assessment
 from framesift.reports.content import Diversity, Pages, Report, Timeline, short_name
 from framesift.reports.evaluation import ACCURACY, DIVERSITY, LOGISTIC, RECALL, Evaluation
@@ -25,16 +25,15 @@ def report_pages(report: Report, url: str) -> Pages:
     model = report.assessment if isinstance(report.assessment, Assessment) else None
     curves = report.evaluation if isinstance(report.evaluation, Evaluation) else None
     marked = [t for t in report.round.timelines if t.picks or t.streamed] if report.round else []
+    numbers = figures(report.assessment, report.evaluation)
     return _pages(
         "report",
-        figures(report.assessment, report.evaluation) | {"title": report.title},
+        numbers | {"title": report.title},
         report=report,
         round=report.round,
         model=model,
         curves=curves,
-        answers=answers(report.assessment, report.evaluation)
-        if report.assessment and report.evaluation
-        else [],
+        answers=numbers["answers"],
         charts=_charts(report, model, curves),
         marked=marked,
         short=partial(short_name, folder=report.folder),

@@ -42,11 +42,9 @@ def lack_of_labels(table: SampleTable, rows: np.ndarray) -> str | None:
         return None
     if (table.labels[table.held_out()] >= 0).any():
         return "only the test set has labels"
-    return (
-        "the labels are boxes, not classes"
-        if table.catalogue.boxes
-        else ("none of these frames has a label yet")
-    )
+    if table.catalogue.boxes:
+        return "the labels are boxes, not classes"
+    return "none of these frames has a label yet"
 
 
 def testable(table: SampleTable, rows: np.ndarray) -> Groups | str:
