@@ -111,6 +111,7 @@ def test_an_ingest_killed_and_run_again_leaves_what_a_clean_one_does(long_job, a
     with start(*words, "--store", any_store) as process:
         wait_until(lambda: journal.latest().segments)
         process.kill()
+        process.communicate(timeout=30)  # the child that does the work ends a moment later
     kept = len(open_store(any_store).samples())
     assert 0 < kept < 1280
     assert result_of(*words, "--store", any_store)["samples"] == 1280 - kept
