@@ -13,13 +13,13 @@ from time import perf_counter
 import numpy as np
 from feature_sets import embedded
 
+from framesift.execution.workers import Threads
 from framesift.models.learner import Learner
 from framesift.models.names import SHORT_NAMES
-from framesift.tasks.exchange.labels import import_labels
-from framesift.tasks.intake.ingest import ingest
-from framesift.tasks.proof.evaluation import Experiment, evaluate
-from framesift.tasks.proof.simulation import rounds
-from framesift.tasks.workers import Threads
+from framesift.tasks.annotate.importing import import_labels
+from framesift.tasks.evaluate.evaluation import Experiment, evaluate
+from framesift.tasks.evaluate.simulation import rounds
+from framesift.tasks.ingest.ingest import ingest
 
 POOL, TEST, COUNTS = 2000, 1000, range(50, 501, 50)
 

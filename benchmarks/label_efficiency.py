@@ -17,7 +17,7 @@ from feature_sets import feature_set
 from sklearn.linear_model import LogisticRegression
 
 from framesift.models.learner import Learner
-from framesift.tasks.proof.simulation import rounds
+from framesift.tasks.evaluate.simulation import rounds
 
 ROUNDS, LONGER, POOL, SEEDS = 10, 5, 5000, 5
 

@@ -10,7 +10,7 @@ from more_itertools import chunked
 from framesift import open_store
 from framesift.storage.arrays import write_group
 from framesift.storage.records import MICROSECONDS, Location, Part, Piece, Segment, Source
-from framesift.tasks.upkeep.compaction import tidy
+from framesift.tasks.maintain.compaction import tidy
 
 
 def fill(url, embedder, sources, rows, together, kind="video"):

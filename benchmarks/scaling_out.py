@@ -13,10 +13,10 @@ from time import perf_counter
 from harness import best_seconds
 from large_store import filled, label
 
-from framesift.tasks.cluster import dask_workers
-from framesift.tasks.proof.training import train
-from framesift.tasks.rounds.request import Request
-from framesift.tasks.rounds.selection import select_samples
+from framesift.execution.cluster import dask_workers
+from framesift.tasks.select.request import Request
+from framesift.tasks.select.selection import select_samples
+from framesift.tasks.train.training import train
 
 BUDGET, REPEATS = "100", 2
 

@@ -18,10 +18,10 @@ from harness import best_seconds, framesift
 from made_up import fill
 
 from framesift import open_store
+from framesift.execution.workers import Threads
 from framesift.media.synthetic import render, script
 from framesift.storage.records import Embedder, Label, Labels
-from framesift.tasks.proof.training import train
-from framesift.tasks.workers import Threads
+from framesift.tasks.train.training import train
 
 DIM, CLASSES = 512, ("heavy", "light", "medium")
 

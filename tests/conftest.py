@@ -115,7 +115,7 @@ def clips(tmp_path_factory):
 
 @pytest.fixture
 def filled(clips, tiny, store):
-    from framesift.tasks.intake.ingest import ingest
+    from framesift.tasks.ingest.ingest import ingest
 
     ingest([str(clips)], store, embedder=tiny)
     return store

@@ -4,9 +4,9 @@ from footage import aged, picture
 from PIL import Image
 
 from framesift import open_store
-from framesift.tasks.rounds.picks import Pick
-from framesift.tasks.rounds.stills import encode_picks
-from framesift.tasks.workers import Threads
+from framesift.execution.workers import Threads
+from framesift.tasks.select.picks import Pick
+from framesift.tasks.select.stills import encode_picks
 
 
 def write_image(path, number=0, scene=0):

@@ -7,8 +7,8 @@ from pathlib import Path
 from footage import write_video
 
 from framesift.cli.commands import app
-from framesift.labelling.delimited import csv_bytes
-from framesift.tasks.intake.ingest import ingest
+from framesift.formats.delimited import csv_bytes
+from framesift.tasks.ingest.ingest import ingest
 
 PAGE = Path(__file__).parents[1] / "docs/tutorial.md"
 CLASSES = ["light", "heavy"]

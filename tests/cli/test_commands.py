@@ -11,7 +11,7 @@ from command import call, free_port, result_of, start, wait_until
 from footage import write_video
 
 from framesift import open_store
-from framesift.tasks.intake.ingest import ingest
+from framesift.tasks.ingest.ingest import ingest
 
 
 def test_the_loop_by_hand(clips, tiny, any_store, tmp_path):

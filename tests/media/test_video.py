@@ -11,13 +11,13 @@ from PIL import Image
 from framesift.errors import SourceError
 from framesift.media import sparse
 from framesift.media.pictures import Converter
-from framesift.media.survey import survey
+from framesift.media.probe import probe
 from framesift.media.video import Video
 
 
 def opened(path):
     file = BytesIO(path.read_bytes())
-    return Video(file, survey(file).seekable)
+    return Video(file, probe(file).seekable)
 
 
 def seen(frames):
@@ -80,14 +80,14 @@ def test_a_still_has_the_shape_that_a_player_shows(tmp_path):
 def test_a_file_that_is_cut_short_is_not_taken_for_a_short_video(tmp_path, name, options):
     data = write_video(tmp_path / name, 20, options=options).read_bytes()
     with pytest.raises(SourceError, match="cut short"):
-        survey(BytesIO(data[: len(data) * 3 // 4]))
+        probe(BytesIO(data[: len(data) * 3 // 4]))
 
 
 def test_a_playlist_in_disguise_opens_no_other_file(tmp_path, monkeypatch):
     write_video(tmp_path / "private.mp4")
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SourceError):
-        survey(BytesIO(b"ffconcat version 1.0\nfile private.mp4\n"))
+        probe(BytesIO(b"ffconcat version 1.0\nfile private.mp4\n"))
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -96,7 +96,7 @@ def test_skipping_packets_changes_no_frame_and_no_pixel(tmp_path, name, rate):
     file = BytesIO(write_video(tmp_path / name, 14, **KINDS[name]).read_bytes())
     whole = list(Video(file).sample(rate))
     for threads in (1, 2):
-        video = Video(file, survey(file).seekable, threads)
+        video = Video(file, probe(file).seekable, threads)
         frames = [*video.sample(rate, 0, 2), *video.sample(rate, 2)]
         assert [frame.time for frame in frames] == [frame.time for frame in whole]
         for frame, expected in zip(frames, whole, strict=True):

@@ -9,7 +9,7 @@ from framesift.selectors.ledger import Ledger
 from framesift.selectors.pool import Pool
 from framesift.selectors.round import Round
 from framesift.selectors.sample_space import SampleSpace
-from framesift.tasks.intake.ingest import ingest
+from framesift.tasks.ingest.ingest import ingest
 
 
 def dull_hours(dull, noise, contrast, frames=200_000, seed=0):

@@ -18,7 +18,7 @@ from framesift.storage.records import (
     Selection,
     Stretch,
 )
-from framesift.tasks.rounds.picks import recorded_picks
+from framesift.tasks.select.picks import recorded_picks
 
 NOW = made_up.NOW
 
@@ -52,12 +52,16 @@ def test_the_first_records_of_format_1_still_read():
 
 def test_a_round_grows_and_keeps_its_place(store):
     opened, (a, b, c, d) = made_up.filled(store, [0]), [made_up.sample(0, at) for at in range(4)]
-    made_up.commit(opened, round_of(a, occasions=("noon",)), round_of(d, name="round-2"))
+    made_up.commit(opened, round_of(a, idempotency_keys=("noon",)), round_of(d, name="round-2"))
     for sample in (c, b):
         made_up.commit(opened, round_of(sample))
         assert opened.journal.latest().selections[0].samples[-1] == sample
     first, second = open_store(store).journal.latest().selections
-    assert (first.samples, first.reasons, first.occasions) == ((a, c, b), (a, c, b), ("noon",))
+    assert (first.samples, first.reasons, first.idempotency_keys) == (
+        (a, c, b),
+        (a, c, b),
+        ("noon",),
+    )
     assert second.samples == (d,)
 
 

@@ -14,10 +14,10 @@ from command import call
 
 from framesift import open_store
 from framesift.storage.files import Folder
-from framesift.tasks.exchange.labels import import_labels
-from framesift.tasks.rounds.request import Request
-from framesift.tasks.rounds.selection import select_samples
-from framesift.tasks.upkeep.checking import check
+from framesift.tasks.annotate.importing import import_labels
+from framesift.tasks.maintain.checking import check
+from framesift.tasks.select.request import Request
+from framesift.tasks.select.selection import select_samples
 
 # It runs where a small file system is mounted, which no other process sees.
 FILL_UP = """
@@ -26,11 +26,11 @@ from pathlib import Path
 import made_up
 from framesift import open_store
 from framesift.errors import StorageError
-from framesift.tasks.upkeep.checking import check
-from framesift.tasks.upkeep.compaction import compact
-from framesift.tasks.upkeep.forgetting import forget
-from framesift.tasks.rounds.request import Request
-from framesift.tasks.rounds.selection import select_samples
+from framesift.tasks.maintain.checking import check
+from framesift.tasks.maintain.compaction import compact
+from framesift.tasks.maintain.forgetting import forget
+from framesift.tasks.select.request import Request
+from framesift.tasks.select.selection import select_samples
 
 disk = sys.argv[1]
 url, ballast = f"{disk}/store", Path(disk, "ballast")

@@ -19,13 +19,13 @@ from framesift import open_store
 from framesift.errors import StorageError
 from framesift.storage import journal
 from framesift.storage.records import source_id_of
-from framesift.tasks.rounds.picks import recorded_picks, release
-from framesift.tasks.rounds.request import Request
-from framesift.tasks.rounds.selection import select_samples
-from framesift.tasks.upkeep import compaction
-from framesift.tasks.upkeep.checking import check
-from framesift.tasks.upkeep.forgetting import forget
-from framesift.tasks.upkeep.status import status
+from framesift.tasks.maintain import compaction
+from framesift.tasks.maintain.checking import check
+from framesift.tasks.maintain.forgetting import forget
+from framesift.tasks.maintain.status import status
+from framesift.tasks.select.picks import recorded_picks, release
+from framesift.tasks.select.request import Request
+from framesift.tasks.select.selection import select_samples
 
 NUMBERS = st.lists(st.integers(0, 11), min_size=1, max_size=3, unique=True)
 

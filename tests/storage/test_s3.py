@@ -13,13 +13,13 @@ from framesift import open_store
 from framesift.errors import BadValueError, StorageError
 from framesift.storage import s3 as s3_module
 from framesift.storage.files import Folder, filesystem
-from framesift.tasks.intake.ingest import ingest
-from framesift.tasks.rounds.request import Request
-from framesift.tasks.rounds.selection import select_samples
-from framesift.tasks.upkeep.checking import check
-from framesift.tasks.upkeep.compaction import compact, tidy
-from framesift.tasks.upkeep.forgetting import forget
-from framesift.tasks.upkeep.status import status
+from framesift.tasks.ingest.ingest import ingest
+from framesift.tasks.maintain.checking import check
+from framesift.tasks.maintain.compaction import compact, tidy
+from framesift.tasks.maintain.forgetting import forget
+from framesift.tasks.maintain.status import status
+from framesift.tasks.select.request import Request
+from framesift.tasks.select.selection import select_samples
 
 
 @pytest.fixture

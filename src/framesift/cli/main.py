@@ -25,7 +25,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.argv[1:2] == ["ingest"]:
-        from framesift.cli.second_try import try_in_a_child
+        from framesift.cli.crash_supervisor import try_in_a_child
 
         try_in_a_child()
     try:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from framesift.media.secrets import without_secrets
 
 if TYPE_CHECKING:
-    from framesift.tasks.exchange.label_matching import Unmatched
-    from framesift.tasks.upkeep.status import Failure
+    from framesift.tasks.annotate.matching import Unmatched
+    from framesift.tasks.maintain.status import Failure
 
 LISTED = 20  # lines of a list; --json has them all
 

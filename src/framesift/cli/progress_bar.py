@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from framesift.tasks.progress import listener
+from framesift.execution.progress import listener
 
 
 @contextmanager

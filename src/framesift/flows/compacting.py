@@ -6,7 +6,7 @@ from prefect.states import Completed
 from pydantic import BaseModel, Field
 
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
-from framesift.tasks.upkeep.compaction import compact
+from framesift.tasks.maintain.compaction import compact
 
 
 class CompactJob(BaseModel):

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from framesift.flows.stages import dask_workers, launch, stage
 from framesift.reports.federation import Federation
 from framesift.storage.files import plain_url
-from framesift.tasks.proof.report import check_destination
-from framesift.tasks.streams.federation import enrol, federated_round, write_federation
+from framesift.tasks.evaluate.report import check_destination
+from framesift.tasks.federate.server import enrol, federated_round, write_federation
 
 
 class FederatedJob(BaseModel):

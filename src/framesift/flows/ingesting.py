@@ -12,12 +12,12 @@ from framesift.flows.events import LABELS_ARRIVED, emit
 from framesift.flows.stages import dask_workers
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
 from framesift.storage.store import open_store
-from framesift.tasks.exchange.labels import Labelled
-from framesift.tasks.intake.ingest import Ingested, ingest
-from framesift.tasks.intake.setup import Setup
-from framesift.tasks.unattended.arrived_labels import import_arrived, untrained_labels
-from framesift.tasks.unattended.inbox import list_inbox
-from framesift.tasks.upkeep.status import Failure
+from framesift.tasks.annotate.arrived_labels import import_arrived, untrained_labels
+from framesift.tasks.annotate.importing import Labelled
+from framesift.tasks.ingest.inbox import list_inbox
+from framesift.tasks.ingest.ingest import Ingested, ingest
+from framesift.tasks.ingest.setup import Setup
+from framesift.tasks.maintain.status import Failure
 
 LISTED = 100  # lines of a report
 

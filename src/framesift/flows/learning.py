@@ -3,8 +3,8 @@
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 
+from framesift.api.learning import Learned, LearnJob, learn
 from framesift.flows.stages import dask_workers, stage
-from framesift.tasks.proof.learning import Learned, LearnJob, learn
 
 __all__ = ["LearnJob", "learn_flow"]
 

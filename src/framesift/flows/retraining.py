@@ -5,7 +5,7 @@ from prefect.states import Completed
 
 from framesift.flows.learning import LearnJob, learn_flow
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, this_run
-from framesift.tasks.unattended.arrived_labels import note_trained, untrained_labels
+from framesift.tasks.annotate.arrived_labels import note_trained, untrained_labels
 
 
 @flow(name="framesift-train", persist_result=False)

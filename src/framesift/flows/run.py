@@ -7,21 +7,21 @@ from prefect.artifacts import create_markdown_artifact
 from pydantic import BaseModel, Field
 
 from framesift.errors import BadValueError, SourceError
+from framesift.execution.workers import Workers
 from framesift.flows.stages import dask_workers, launch, may_start_early, stage
 from framesift.reports.assessment import Assessment
 from framesift.reports.evaluation import Evaluation
 from framesift.storage.files import plain_url
-from framesift.tasks.exchange.labels import Labelled, import_labels, read_rows
-from framesift.tasks.intake.ingest import Ingested, ingest, plan_ingest
-from framesift.tasks.intake.setup import Setup
-from framesift.tasks.proof.evaluation import Experiment, evaluate
-from framesift.tasks.proof.report import Findings, check_destination, write_report
-from framesift.tasks.proof.training import Trained, train
-from framesift.tasks.rounds.priorities import read_scores
-from framesift.tasks.rounds.request import Request
-from framesift.tasks.rounds.selection import Selected, select_samples
-from framesift.tasks.streams.replay import replay_stream
-from framesift.tasks.workers import Workers
+from framesift.tasks.annotate.importing import Labelled, import_labels, read_rows
+from framesift.tasks.evaluate.evaluation import Experiment, evaluate
+from framesift.tasks.evaluate.report import Findings, check_destination, write_report
+from framesift.tasks.ingest.ingest import Ingested, ingest, plan_ingest
+from framesift.tasks.ingest.setup import Setup
+from framesift.tasks.select.priorities import read_scores
+from framesift.tasks.select.request import Request
+from framesift.tasks.select.selection import Selected, select_samples
+from framesift.tasks.stream.replay import replay_stream
+from framesift.tasks.train.training import Trained, train
 
 
 class Job(BaseModel):

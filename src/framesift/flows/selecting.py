@@ -5,16 +5,16 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed
 from pydantic import BaseModel, Field
 
-from framesift.flows.stages import dask_workers
-from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
-from framesift.selectors.strategies import STRATEGIES
-from framesift.tasks.rounds.request import Request
-from framesift.tasks.unattended.scheduled_rounds import (
+from framesift.api.scheduled_rounds import (
     deliver,
     note_finished,
     select_once,
     unfinished_rounds,
 )
+from framesift.flows.stages import dask_workers
+from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
+from framesift.selectors.strategies import STRATEGIES
+from framesift.tasks.select.request import Request
 
 
 class SelectJob(BaseModel):

@@ -11,12 +11,12 @@ from prefect.runner import Runner
 from prefect.states import Crashed
 
 from framesift.errors import ServiceError
+from framesift.execution.cluster import cluster_at, connect
 from framesift.flows.deployments import Deployment
 from framesift.flows.ingesting import ingest_flow
 from framesift.flows.server import prefect_server, ui_url
 from framesift.flows.unattended import is_automatic, runs_of, tell_end
 from framesift.flows.watcher import Watcher
-from framesift.tasks.cluster import cluster_at, connect
 
 POLL_SECONDS = 2
 

@@ -13,10 +13,10 @@ from typing import Any, ParamSpec, TypeVar
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from framesift.execution.cluster import cluster_at, connect, dask_workers
+from framesift.execution.progress import announce
+from framesift.execution.workers import Workers
 from framesift.flows.server import prefect_server
-from framesift.tasks.cluster import cluster_at, connect, dask_workers
-from framesift.tasks.progress import announce
-from framesift.tasks.workers import Workers
 
 __all__ = ["dask_workers", "launch", "may_start_early", "stage"]
 

@@ -7,10 +7,10 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from threading import Event, Thread
 
+from framesift.flows import notifications
 from framesift.flows.events import FILES_ARRIVED, emit
-from framesift.tasks.intake.discovery import SourceFile
-from framesift.tasks.unattended import notifications
-from framesift.tasks.unattended.inbox import list_inbox
+from framesift.tasks.ingest.discovery import SourceFile
+from framesift.tasks.ingest.inbox import list_inbox
 
 POLL_SECONDS = 3
 REST = 10  # times as long as a listing took, so that a large inbox is not listed without a break

@@ -44,7 +44,7 @@ def is_raw(container: InputContainer) -> bool:
 
 
 class Video:
-    """`seekable` is the survey's finding that timestamps rise throughout and can be sought.
+    """`seekable` is the probe's finding that timestamps rise throughout and can be sought.
 
     `fps` takes the place of a raw stream's own rate.
     """

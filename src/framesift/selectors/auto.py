@@ -9,24 +9,24 @@ which herding spends the rest.
 import numpy as np
 
 from framesift.selectors.classes import known_classes
-from framesift.selectors.doubt import doubt_of
 from framesift.selectors.geometry import best_rows
 from framesift.selectors.herding import Herd
 from framesift.selectors.k_center import k_center
 from framesift.selectors.novelty import novel_groups
 from framesift.selectors.round import COVERAGE, Round
+from framesift.selectors.uncertainty import uncertainty_of
 
 SAMPLE = 5000
 PICKS_PER_SAMPLE = 1250
 FAVOURED = 256  # the rows of highest priority, which are in every sample
 SCENE_FRAMES = 3
-LEAST_DOUBT = 1e-4
+LEAST_UNCERTAINTY = 1e-4
 
 
 def auto(now: Round) -> str:
     ledger = now.ledger
-    doubt = doubt_of(now)
-    doubt = np.ones(len(now.pool)) if doubt is None else doubt + LEAST_DOUBT
+    doubt = uncertainty_of(now)
+    doubt = np.ones(len(now.pool)) if doubt is None else doubt + LEAST_UNCERTAINTY
     classes = known_classes(now.labels, None, ledger.open)
     while not ledger.done:
         share = min(ledger.wanted, PICKS_PER_SAMPLE)

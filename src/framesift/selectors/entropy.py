@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from framesift.selectors.by_doubt import by_doubt
+from framesift.selectors.by_uncertainty import by_uncertainty
 from framesift.selectors.round import Round
 
 
 def entropy(now: Round) -> str:
-    return by_doubt(now, _bits, "the model is unsure of the class")
+    return by_uncertainty(now, _bits, "the model is unsure of the class")
 
 
 def _bits(probabilities: np.ndarray) -> np.ndarray:

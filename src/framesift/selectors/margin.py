@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from framesift.selectors.by_doubt import by_doubt
+from framesift.selectors.by_uncertainty import by_uncertainty
 from framesift.selectors.round import Round
 
 
 def margin(now: Round) -> str:
-    return by_doubt(now, margin_doubt, "the model is torn between two classes")
+    return by_uncertainty(now, margin_uncertainty, "the model is torn between two classes")
 
 
-def margin_doubt(probabilities: np.ndarray) -> np.ndarray:
+def margin_uncertainty(probabilities: np.ndarray) -> np.ndarray:
     second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T.astype(np.float64)
     return (1 - (first - second)).clip(0)

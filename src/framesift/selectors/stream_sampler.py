@@ -71,7 +71,7 @@ class StreamSampler:
         return len(self.replay(row, None if time is None else [time])) == 1
 
     def replay(self, rows: Any, times: Any = None) -> np.ndarray:
-        """Offer each row in turn, and return the positions within `rows` of those taken."""
+        """Candidates each row in turn, and return the positions within `rows` of those taken."""
         rows = self._checked(rows)
         clock = self._clock(times, len(rows))
         if len(rows) and not self.seen:

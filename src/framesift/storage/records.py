@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 MICROSECONDS = 1_000_000  # every time within a source is a whole number of these
 SOURCE_ID_LENGTH = 16
@@ -163,7 +163,7 @@ class Selection(_Record, frozen=True):
     reasons: tuple[str, ...]
     packet: int | None = None  # if set, each sample starts a packet, which ends at a multiple of it
     held: tuple[Stretch, ...] = ()  # if any, the samples are a test set, and these leave the pool
-    occasions: tuple[str, ...] = ()  # what a scheduled round was made for; no two rounds share one
+    idempotency_keys: tuple[str, ...] = field(default=(), name="occasions")
 
 
 class Release(_Record, frozen=True):

@@ -1,1 +1,1 @@
-"""Units of work: a store URL in, a small record out."""
+"""The work behind each command: a snapshot and typed values in, a small record out."""

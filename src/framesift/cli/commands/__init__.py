@@ -5,12 +5,12 @@ from typer import Typer
 from framesift.cli.commands import (
     labelling,
     learning,
+    maintenance,
     rounds,
     run,
     serving,
     sources,
     streams,
-    upkeep,
 )
 
 app = Typer(
@@ -19,5 +19,5 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for topic in (run, sources, rounds, labelling, learning, streams, serving, upkeep):
+for topic in (run, sources, rounds, labelling, learning, streams, serving, maintenance):
     app.add_typer(topic.app)

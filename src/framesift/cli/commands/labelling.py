@@ -18,9 +18,9 @@ from framesift.cli.progress_bar import progress_bar
 from framesift.errors import BadValueError
 
 if TYPE_CHECKING:
-    from framesift.tasks.exchange.export import Exported
-    from framesift.tasks.exchange.labels import Labelled
-    from framesift.tasks.exchange.training_set import TrainingSet
+    from framesift.tasks.annotate.importing import Labelled
+    from framesift.tasks.export.round import Exported
+    from framesift.tasks.export.training_set import TrainingSet
 
 app = Typer()
 
@@ -61,8 +61,8 @@ def export(
     json: options.Json = False,
 ) -> int:
     """Write a selection to label, or the labelled frames to train on."""
-    from framesift.tasks.exchange.export import export
-    from framesift.tasks.exchange.training_set import export_labelled
+    from framesift.tasks.export.round import export
+    from framesift.tasks.export.training_set import export_labelled
 
     for is_wrong, rule in [
         (labelled and selection, "--labelled writes the labels of all rounds: name no selection"),
@@ -101,7 +101,7 @@ def label(
     json: options.Json = False,
 ) -> int:
     """Import labels and boxes, by sample, by video or by time range."""
-    from framesift.tasks.exchange.labels import import_labels
+    from framesift.tasks.annotate.importing import import_labels
 
     result = import_labels(file, store, field=field, accept_guesses=accept_guesses)
     printing.show(json, asdict(result), labelled_lines(result))

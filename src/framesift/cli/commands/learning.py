@@ -18,7 +18,7 @@ from framesift.cli.progress_bar import progress_bar
 if TYPE_CHECKING:
     from framesift.reports.assessment import Assessment
     from framesift.reports.evaluation import Evaluation
-    from framesift.tasks.proof.training import Trained
+    from framesift.tasks.train.training import Trained
 
 app = Typer()
 
@@ -104,8 +104,8 @@ def predict(
     json: options.Json = False,
 ) -> None:
     """Write the model's label and confidence for every sample."""
-    from framesift.tasks.proof.predict import predict
-    from framesift.tasks.workers import workers_at
+    from framesift.execution.workers import workers_at
+    from framesift.tasks.predict.predictions import predict
 
     with progress_bar(), workers_at(scheduler) as running:
         result = predict(store, to, running)
@@ -122,9 +122,9 @@ def _learn(
     scheduler: str | None,
     json: bool,
 ) -> None:
-    from framesift.tasks.proof.evaluation import Experiment
-    from framesift.tasks.proof.learning import LearnJob, learn
-    from framesift.tasks.workers import workers_at
+    from framesift.api.learning import LearnJob, learn
+    from framesift.execution.workers import workers_at
+    from framesift.tasks.evaluate.evaluation import Experiment
 
     job = LearnJob(experiment=Experiment(**experiment), **fields).checked()
     with progress_bar():

@@ -15,8 +15,8 @@ from framesift.cli.progress_bar import progress_bar
 from framesift.errors import BadValueError
 
 if TYPE_CHECKING:
-    from framesift.tasks.rounds.picks import Released
-    from framesift.tasks.rounds.selection import Selected
+    from framesift.tasks.select.picks import Released
+    from framesift.tasks.select.selection import Selected
 
 app = Typer()
 
@@ -47,10 +47,10 @@ def select(
     json: options.Json = False,
 ) -> None:
     """Pick frames that were not picked before, and record the round."""
-    from framesift.tasks.rounds.holdout import hold_out
-    from framesift.tasks.rounds.request import Request
-    from framesift.tasks.rounds.selection import select_samples
-    from framesift.tasks.workers import workers_at
+    from framesift.execution.workers import workers_at
+    from framesift.tasks.select.holdout import hold_out
+    from framesift.tasks.select.request import Request
+    from framesift.tasks.select.selection import select_samples
 
     if not (budget or holdout):
         raise BadValueError("give --budget, such as --budget 50, or --holdout for a test set")
@@ -71,7 +71,7 @@ def release(
     json: options.Json = False,
 ) -> None:
     """Return a selection's unlabelled picks to the pool."""
-    from framesift.tasks.rounds.picks import release
+    from framesift.tasks.select.picks import release
 
     result = release(store, selection)
     printing.show(json, asdict(result), released_lines(result))

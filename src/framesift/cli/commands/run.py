@@ -42,8 +42,8 @@ def demo(
     json: options.Json = False,
 ) -> int:
     """Draw synthetic, labelled traffic clips, and run on them."""
-    from framesift.tasks.demo import NOTE, write_demo
-    from framesift.tasks.rounds.request import Request
+    from framesift.api.demo import NOTE, write_demo
+    from framesift.tasks.select.request import Request
 
     request = Request(budget)
     with progress_bar():
@@ -93,8 +93,8 @@ def run(
     json: options.Json = False,
 ) -> int:
     """Ingest, select, train and report, as one Prefect flow run."""
-    from framesift.tasks.intake.setup import Setup
-    from framesift.tasks.rounds.request import Request
+    from framesift.tasks.ingest.setup import Setup
+    from framesift.tasks.select.request import Request
 
     limits = per_source, per_camera, min_gap, since, tuple(patterns or ()), priority
     return _run(

@@ -58,6 +58,7 @@ def serve(
     json: options.Json = False,
 ) -> None:
     """Ingest what arrives, select on a schedule and train on new labels, with Prefect's UI."""
+    from framesift.api.quantities import parse_seconds
     from framesift.flows.deployments import deployment_name, deployments
     from framesift.flows.ingesting import IngestJob
     from framesift.flows.selecting import SelectJob
@@ -65,10 +66,9 @@ def serve(
     from framesift.flows.watcher import Watch, Watcher
     from framesift.storage.files import plain_url
     from framesift.storage.store import open_store
-    from framesift.tasks.intake.ingest import plan_ingest
-    from framesift.tasks.intake.recipes import embedder_for
-    from framesift.tasks.intake.setup import Setup
-    from framesift.tasks.quantities import parse_seconds
+    from framesift.tasks.ingest.ingest import plan_ingest
+    from framesift.tasks.ingest.recipes import embedder_for
+    from framesift.tasks.ingest.setup import Setup
 
     store = plain_url(store)
     watch, exports, cameras = (url and plain_url(url) for url in (watch, exports, cameras))

@@ -14,7 +14,7 @@ from framesift.cli.printing import counted
 from framesift.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
-    from framesift.tasks.intake.ingest import Ingested
+    from framesift.tasks.ingest.ingest import Ingested
 
 app = Typer()
 
@@ -37,9 +37,9 @@ def ingest(
     json: options.Json = False,
 ) -> int:
     """Embed the frames that the store lacks."""
-    from framesift.tasks.intake.ingest import ingest
-    from framesift.tasks.intake.setup import Setup
-    from framesift.tasks.workers import workers_at
+    from framesift.execution.workers import workers_at
+    from framesift.tasks.ingest.ingest import ingest
+    from framesift.tasks.ingest.setup import Setup
 
     setup = Setup(camera, time_from_name, crop, source_fps, cameras, folder_labels, label_column)
     with progress_bar(), workers_at(scheduler, workers) as running:
@@ -57,8 +57,8 @@ def reembed(
     json: options.Json = False,
 ) -> None:
     """Move the store to another embedder. Labels and picks stay."""
-    from framesift.tasks.intake.reembed import reembed
-    from framesift.tasks.workers import workers_at
+    from framesift.execution.workers import workers_at
+    from framesift.tasks.ingest.reembed import reembed
 
     with progress_bar(), workers_at(scheduler, workers) as running:
         result = reembed(store, embedder, running)

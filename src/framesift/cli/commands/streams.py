@@ -43,7 +43,7 @@ def stream(
     json: options.Json = False,
 ) -> None:
     """Decide on each frame as it comes, and keep only the picks. Ctrl-C ends it."""
-    from framesift.tasks.streams.stream import Watch, stream
+    from framesift.tasks.stream.stream import Watch, stream
 
     watch = Watch(source, budget, fps, embedder, duration, camera, crop, seed, steady)
     result = stream(watch, store, printing.remark)
@@ -68,8 +68,8 @@ def replay(
     json: options.Json = False,
 ) -> None:
     """Run the stream sampler over stored frames, one client a camera, and record the round."""
-    from framesift.tasks.streams.replay import replay
-    from framesift.tasks.workers import workers_at
+    from framesift.execution.workers import workers_at
+    from framesift.tasks.stream.replay import replay
 
     with progress_bar(), workers_at(scheduler) as running:
         result = replay(store, budget, running, seed, steady, tuple(patterns or ()), since, dry_run)

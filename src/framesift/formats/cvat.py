@@ -1,0 +1,150 @@
+"""CVAT for images 1.1, out and back."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from io import StringIO
+from posixpath import basename
+from xml.etree.ElementTree import Element
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import ParseError, iterparse
+
+from framesift.errors import BadValueError
+from framesift.formats.json_text import json_bytes
+from framesift.formats.markup import element, xml_bytes
+from framesift.formats.rows import (
+    Box,
+    LabelRow,
+    box_around,
+    class_name,
+    corners,
+    noting_faults,
+    without_blanks,
+)
+from framesift.formats.stills import Documents, Still
+
+# CVAT has no notion of a pre-label, and its import overwrites a tag's `source`. So a tag has
+# this attribute, whose value names the guess, and so cannot outlast a change of class.
+STATUS, CHECKED, GUESS = "status", "checked", "guess: "
+NEW_CLASS, TYPED = "new class", "name"  # a tag, and its attribute
+IMAGES = "images/"  # where its readers look for the stills
+Attribute = dict[str, object]
+
+
+def task(stills: list[Still], classes: list[str], box_classes: list[str]) -> Documents:
+    guessed = {still.guess[0] for still in stills if still.guess}
+    labels = [
+        (
+            name,
+            "tag" if name not in box_classes else "any" if name in classes else "rectangle",
+            [_attribute(STATUS, "radio", CHECKED, GUESS + name)] if name in guessed else [],
+        )
+        for name in sorted({*classes, *box_classes} - {NEW_CLASS})
+    ]
+    labels.append((NEW_CLASS, "tag", [_attribute(TYPED, "text", "")]))
+    described = element(
+        "task",
+        element("name", "framesift"),
+        element("size", str(len(stills))),
+        element("mode", "annotation"),
+        element("labels", *(_label(*label) for label in labels)),
+    )
+    images = (_image(position, still) for position, still in enumerate(stills))
+    root = element("annotations", element("version", "1.1"), element("meta", described), *images)
+    raw = [dict(zip(("name", "type", "attributes"), label, strict=True)) for label in labels]
+    return {"annotations.xml": xml_bytes(root), "labels.json": json_bytes(raw)}
+
+
+def _attribute(name: str, kind: str, *values: str) -> Attribute:
+    return {
+        "name": name,
+        "mutable": False,
+        "input_type": kind,
+        "default_value": values[0],
+        "values": values,
+    }
+
+
+def _label(name: str, kind: str, attributes: list[Attribute]) -> Element:
+    def text(value: object) -> str:
+        return "\n".join(value) if isinstance(value, tuple) else str(value)
+
+    listed = (
+        element("attribute", *(element(key, text(value)) for key, value in attribute.items()))
+        for attribute in attributes
+    )
+    parts = element("name", name), element("type", kind), element("attributes", *listed)
+    return element("label", *parts)
+
+
+def _image(position: int, still: Still) -> Element:
+    across, down = still.size
+    image = element("image", id=position, name=basename(still.file), width=across, height=down)
+    if still.guess:
+        status = element("attribute", GUESS + still.guess[0], name=STATUS)
+        image.append(element("tag", status, label=still.guess[0], source="auto"))
+    return image
+
+
+def read_annotations(text: str, name: str) -> list[LabelRow] | None:
+    """Return None if the XML is not CVAT's."""
+    rows: list[LabelRow] = []
+    try:
+        events = iterparse(StringIO(text), ("start", "end"))
+        if next(events)[1].tag != "annotations":
+            return None
+        ends = (node for event, node in events if event == "end" and node.tag in ("image", "track"))
+        for line, node in enumerate(ends, 1):
+            if node.tag == "track":
+                raise BadValueError(f"{name} holds tracks: export as 'CVAT for images 1.1'")
+            file = node.get("name", "").strip()
+            row = LabelRow(line, video=file, place=f"image {file!r}")
+            with noting_faults(rows, row):
+                rows += list(_marks(node, row))
+            node.clear()
+    except DefusedXmlException:
+        raise BadValueError(f"{name} defines XML entities, which CVAT never does") from None
+    except ParseError as error:
+        raise BadValueError(f"{name} cannot be read ({error}): export it again") from None
+    return without_blanks(rows)
+
+
+def _marks(image: Element, row: LabelRow) -> Iterator[LabelRow]:
+    for tag in image.iterfind("tag"):
+        said = {one.get("name"): class_name(one.text or "") for one in tag.iterfind("attribute")}
+        label, status = class_name(tag.attrib["label"]), said.get(STATUS)
+        # Without our attribute, as when a task's labels were typed in, only `source` can tell.
+        is_uploaded = tag.get("source") in ("auto", "file")
+        unchecked = is_uploaded if status is None else status == GUESS + label
+        if label := said.get(TYPED, "") if label == NEW_CLASS else label:
+            yield replace(row, label=label, unchecked=unchecked)
+        else:
+            yield replace(row, fault="a tag has no class name")
+    boxes = tuple(_boxes(image))
+    if boxes or not len(image):
+        yield replace(row, boxes=boxes)
+
+
+def _boxes(image: Element) -> Iterator[Box]:
+    for shape in image:
+
+        def numbers(*keys: str, of: Element = shape) -> list[float]:
+            return [float(of.attrib[key]) for key in keys]
+
+        turn = float(shape.get("rotation") or 0)
+        match shape.tag:
+            case "box":
+                points = corners(numbers("xtl", "ytl", "xbr", "ybr"), turn)
+            case "ellipse":
+                x, y, across, down = numbers("cx", "cy", "rx", "ry")
+                points = corners((x - across, y - down, x + across, y + down), turn)
+            case "mask":
+                x, y, across, down = numbers("left", "top", "width", "height")
+                points = [x, y, x + across, y + down]
+            case "polygon" | "polyline" | "points":
+                points = list(map(float, shape.attrib["points"].replace(";", ",").split(",")))
+            case "cuboid" | "skeleton":
+                raise ValueError(f"a {shape.tag} is not a shape that framesift keeps")
+            case _:
+                continue
+        yield box_around(shape.attrib["label"], points, numbers("width", "height", of=image))

@@ -1,0 +1,260 @@
+"""Label Studio: tasks and a labelling configuration out; its JSON, JSON-MIN and CSV back."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import unquote
+
+from framesift.errors import BadValueError
+from framesift.formats.delimited import read_delimited
+from framesift.formats.json_text import json_bytes
+from framesift.formats.markup import element, xml_bytes
+from framesift.formats.rows import (
+    Box,
+    LabelRow,
+    box_around,
+    class_name,
+    corners,
+    noting_faults,
+    without_blanks,
+)
+from framesift.formats.stills import Documents, Still
+
+CHOSEN, TYPED, DRAWN = "label", "new_label", "boxes"  # the controls that our configuration has
+MEDIA = ("image", "video", "img", "image_url", "video_url", "url", "$undefined$", "file_upload")
+# In the flat formats, a control's column stands among these.
+NO_CONTROLS = {
+    *MEDIA,
+    *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
+    *("sample_id", "sample", "source", "file", "time", "start", "end", "score", "reason", "guess"),
+}
+USUAL_CONTROLS = {CHOSEN, "labels", "choice", "choices", "class"}
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Annotation:
+    line: int
+    place: str
+    data: Json
+    values: list[tuple[str, Json]]  # each with its control's name
+    is_flat: bool  # a text among the values may be the task's data
+    is_copied: bool  # made by no one at a screen, as "Create Annotations From Predictions" does
+
+
+def project(stills: list[Still], classes: list[str], box_classes: list[str], url: str) -> Documents:
+    medium = "video" if any(still.file.endswith(".mp4") for still in stills) else "image"
+    controls = [element(medium.title(), name=medium, value=f"${medium}")]
+    if classes:
+        choices = (element("Choice", value=_shown(name)) for name in classes)
+        controls.append(element("Choices", *choices, name=CHOSEN, toName=medium, showInline="true"))
+    hint = "Or type a new class" if classes else "Type the class"
+    controls.append(
+        element("TextArea", name=TYPED, toName=medium, placeholder=hint, maxSubmissions=1, rows=1)
+    )
+    if box_classes and medium == "image":
+        labels = (element("Label", value=_shown(name)) for name in box_classes)
+        controls.append(element("RectangleLabels", *labels, name=DRAWN, toName=medium))
+    tasks = [_task(still, medium, url + still.file) for still in stills]
+    return {"tasks.json": json_bytes(tasks), "config.xml": xml_bytes(element("View", *controls))}
+
+
+def _shown(name: str) -> str:
+    """A $ would start a variable. `class_name` turns the wide one back."""
+    return name.replace("$", "\uff04")
+
+
+def _task(still: Still, medium: str, url: str) -> Json:
+    data = {medium: url, "source": still.source, "time": still.time}
+    if medium == "image":  # a clip is labelled as the range that its name stands for
+        data["sample_id"] = still.id
+    if still.guess is None:
+        return {"data": data}
+    name, confidence = still.guess
+    result = {"from_name": CHOSEN, "to_name": medium, "type": "choices"}
+    prediction = {
+        "model_version": "framesift",
+        "score": round(confidence, 4),
+        "result": [result | {"value": {"choices": [_shown(name)]}}],
+    }
+    return {"data": data | {"guess": name}, "predictions": [prediction]}
+
+
+def read_tasks(tasks: list[Json], name: str, field: str | None) -> list[LabelRow]:
+    """Read JSON or JSON-MIN."""
+    annotations: list[_Annotation] = []
+    faults: list[LabelRow] = []
+    for line, task in enumerate(tasks, 1):
+        with noting_faults(faults, LabelRow(line, place=_place(line, task))):
+            annotations += (_nested if "data" in task else _flat)(line, task)
+    return faults + _rows(annotations, name, field)
+
+
+def read_csv(data: bytes, name: str, field: str | None) -> list[LabelRow] | None:
+    """Return None if the table is not Label Studio's."""
+
+    def keys(cells: list[str], _: str) -> list[str] | None:
+        plain = [cell.lower().replace(" ", "_") for cell in cells]
+        return plain if "annotation_id" in plain and {"annotator", "lead_time"} & {*plain} else None
+
+    if (table := read_delimited(data, name, keys)) is None:
+        return None
+    records = (
+        (
+            line,
+            dict.fromkeys(table.columns)
+            | dict(zip(table.columns, map(_cell, cells), strict=False)),
+        )
+        for line, cells in table.rows
+    )
+    return _rows([found for record in records for found in _flat(*record)], name, field)
+
+
+def _cell(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        if text.startswith(("[{", '["', '{"')):
+            return json.loads(text)
+    return text
+
+
+def _place(line: int, task: Json) -> str:
+    return f"task {task.get('id') or line}"
+
+
+def _nested(line: int, task: Json) -> Iterator[_Annotation]:
+    made = task.get("annotations") or task.get("completions") or []
+    kept = [one for one in made if not (one.get("was_cancelled") or one.get("skipped"))]
+    data = {"file_upload": task.get("file_upload"), **task["data"]}
+    for one in [one for one in kept if one.get("ground_truth")] or kept:
+        values = [
+            (result.get("from_name", CHOSEN).lower(), {**result, **result["value"]})
+            for result in one.get("result") or []
+            if "value" in result  # a relation has none
+        ]
+        is_copied = bool(one.get("parent_prediction")) and one.get("lead_time") is None
+        yield _Annotation(line, _place(line, task), data, values, False, is_copied)
+
+
+def _flat(line: int, record: Json) -> Iterator[_Annotation]:
+    if record.get("annotation_id", 0) in (None, ""):  # a task that no one has done
+        return
+    values = [
+        (key.lower(), {"choices": [value]} if isinstance(value, str) else value)
+        for key, cell in record.items()
+        if key not in NO_CONTROLS and not key.startswith("_data_")
+        for value in (cell if isinstance(cell, list) else [cell])
+        if value and isinstance(value, str | dict)
+    ]
+    is_copied = record.get("lead_time", 0) in (None, "")
+    yield _Annotation(line, _place(line, record), record, values, True, is_copied)
+
+
+def _rows(annotations: list[_Annotation], name: str, field: str | None) -> list[LabelRow]:
+    control = _control(annotations, name, field)
+    rows: list[LabelRow] = []
+    for one in annotations:
+        row = LabelRow(one.line, place=one.place)
+        with noting_faults(rows, row):
+            rows += list(_marks(one, _named(row, one.data), control))
+    return without_blanks(rows)
+
+
+def _control(annotations: list[_Annotation], name: str, field: str | None) -> str | None:
+    """Return the control whose value is the class."""
+    values = [pair for one in annotations for pair in one.values]
+    keys = {key for key, _ in values}
+    controls = {key for key, value in values if _names(key, value)} - {TYPED}
+    if field:
+        fits = keys & {field.lower(), field.lower().replace(" ", "_")}
+    elif not controls:
+        return None
+    else:
+        # Beside boxes, a lone column of text is as likely to be data, such as a camera's name.
+        is_doubtful = annotations[0].is_flat and any(_is_shape(value) for _, value in values)
+        fits = controls & USUAL_CONTROLS or (set() if is_doubtful else controls)
+    if len(fits) != 1:
+        raise BadValueError(
+            f"{name} has values under {', '.join(map(repr, sorted(keys)))}: "
+            "name the one that holds the labels with label --field NAME"
+        )
+    return fits.pop()
+
+
+def _named(row: LabelRow, data: Json) -> LabelRow:
+    def first(*keys: str) -> str:
+        return next((str(data[key]) for key in keys if data.get(key) not in (None, "")), "")
+
+    texts = (value for value in data.values() if isinstance(value, str))
+    url = first(*MEDIA) or next((t for t in texts if t.startswith(("http", "/data/"))), "")
+    is_url = url.startswith(("http://", "https://", "/data/"))
+    name = unquote(url.partition("?d=")[2] or url.partition("?")[0]) if is_url else url
+    return replace(
+        row,
+        id=first("sample_id", "sample", "id"),
+        video=name or first("source", "file"),
+        time=first("time"),
+        start=first("start"),
+        end=first("end"),
+        guess=class_name(first("guess")),
+    )
+
+
+def _is_shape(value: Json) -> bool:
+    return "width" in value or "points" in value
+
+
+def _marks(one: _Annotation, row: LabelRow, control: str | None) -> Iterator[LabelRow]:
+    def names(wanted: str | None) -> list[str]:
+        return [name for key, value in one.values if key == wanted for name in _names(key, value)]
+
+    # What was typed overrules a pre-label that was left ticked.
+    chosen = [name for name in names(control) if name != row.guess or not names(TYPED)]
+    for name in dict.fromkeys(names(TYPED) + chosen):
+        yield replace(row, label=name, unchecked=one.is_copied and name == row.guess)
+    for _, value in one.values:
+        if "ranges" in value or "sequence" in value:
+            yield replace(row, fault="it counts a video's frames: give times in seconds instead")
+            return
+        if "start" in value:
+            span = replace(row, start=str(value["start"]), end=str(value["end"]))
+            yield from (replace(span, label=name) for name in _classes(value.get("labels", ())))
+    shapes = [value for _, value in one.values if _is_shape(value)]
+    if shapes or not one.values:
+        yield replace(row, boxes=_boxes(shapes))
+
+
+def _names(key: str, value: Json) -> list[str]:
+    """Return the classes that a control's value gives to the whole frame."""
+    if value.keys() & {"x", "points", "start", "ranges", "sequence", "rle"}:
+        return []
+    typed = value.get("text", ()) if key in (CHOSEN, TYPED) else ()  # other text is a comment
+    paths = ["/".join(path) for path in value.get("taxonomy", ())]
+    return _classes(value.get("choices") or paths or typed)
+
+
+def _classes(names: Iterable[Any] | str) -> list[str]:
+    listed = [names] if isinstance(names, str) else names
+    return [name for text in listed if (name := class_name(str(text)))]
+
+
+def _boxes(shapes: list[Json]) -> tuple[Box, ...]:
+    """A region may come as several results with one id: its outline, its class, its notes."""
+    regions: dict[Any, Json] = {}
+    for position, shape in enumerate(shapes):
+        regions.setdefault(shape.get("id") or position, {}).update(shape)
+    return tuple(_box(region) for region in regions.values() if "keypointlabels" not in region)
+
+
+def _box(region: Json) -> Box:
+    names = [name for key in region if key.endswith("labels") for name in _classes(region[key])]
+    name = names[0] if names else "object"
+    if "points" in region:
+        return box_around(name, [float(at) for xy in region["points"] for at in xy], (100, 100))
+    # Values are percentages, but a turn is around the top left corner in pixels.
+    across, down = (float(region.get(f"original_{side}") or 1) for side in ("width", "height"))
+    x, y = float(region["x"]) * across, float(region["y"]) * down
+    edges = x, y, x + float(region["width"]) * across, y + float(region["height"]) * down
+    points = corners(edges, float(region.get("rotation") or 0), (x, y))
+    return box_around(name, points, (100 * across, 100 * down))

@@ -1,0 +1,1 @@
+"""Import labels and boxes, take them back, and rename classes."""

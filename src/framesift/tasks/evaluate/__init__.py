@@ -1,0 +1,1 @@
+"""Simulate labelling to measure what selection saves, and write reports."""

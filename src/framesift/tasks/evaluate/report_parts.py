@@ -1,0 +1,148 @@
+"""The parts of a report that are read from the store: stills, timelines, coverage and the map."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from framesift.execution.workers import Workers
+from framesift.reports.assessment import Assessment
+from framesift.reports.content import (
+    SHEET_PICKS,
+    Diversity,
+    PoolMap,
+    RoundView,
+    Shown,
+    Timeline,
+    thumbnail,
+)
+from framesift.selectors.coding_rate import semantic_diversity
+from framesift.selectors.coverage import coverage
+from framesift.selectors.pool import Pool
+from framesift.selectors.round import DIVERSITY, UNCERTAINTY
+from framesift.storage.records import MICROSECONDS
+from framesift.storage.store import Store
+from framesift.storage.table import SampleTable
+from framesift.tasks.maintain.status import Failure
+from framesift.tasks.select.picks import Pick, pick_at, recorded_picks
+from framesift.tasks.select.stills import encode_picks, saved_name
+
+COVERAGE_ROWS, RANDOM_RUNS = 20_000, 5
+MISTAKES = 14
+MAP_ROWS, MAP_PICKS = 2000, 500
+DIVERSITY_PICKS, DIVERSITY_ROUNDS = 5000, 30
+
+
+def round_view(
+    store: Store,
+    table: SampleTable,
+    selection: str,
+    stream_ids: Sequence[str],
+    pool: np.ndarray,
+    workers: Workers,
+) -> tuple[RoundView, list[Failure]]:
+    """Save the picks' stills. Also return the sources of those that could not be had."""
+    round_, picks = recorded_picks(store, selection, table)
+    picked, streamed = table.rows_with(round_.samples), table.rows_with(stream_ids)
+    stream_picks = [pick_at(table, row, 0, "", None) for row in streamed[:SHEET_PICKS]]
+    _, gone = encode_picks(store, picks + stream_picks, workers)
+
+    def times(rows: np.ndarray, number: int) -> list[float]:
+        return (table.times[rows[table.sources[rows] == number]] / MICROSECONDS).tolist()
+
+    timelines = [
+        Timeline(
+            table.source_names[n],
+            source.duration / MICROSECONDS,
+            times(picked, n),
+            times(streamed, n),
+        )
+        for n in np.unique(table.sources[np.r_[pool, picked, streamed]])
+        if (source := table.catalogue.sources[table.source_ids[n]]).kind in ("video", "stream")
+    ]
+    view = RoundView(
+        round_.id,
+        round_.strategy,
+        round_.mode,
+        len(pool),
+        len(picks),
+        _shown(store, table, picks[:SHEET_PICKS]),
+        len(streamed),
+        _shown(store, table, stream_picks),
+        timelines,
+        _coverage(table, pool, picked, round_.strategy),
+    )
+    return view, gone
+
+
+def mistakes(store: Store, table: SampleTable, model: Assessment, workers: Workers) -> list[Shown]:
+    picks = [
+        pick_at(table, row, 0, f"taken for {guess}, {model.confidence[at]:.0%} sure", None)
+        for at in model.worst(MISTAKES)
+        for guess in [model.classes[model.guess[at]]]
+        for row in table.rows_with([model.ids[at]])
+    ]
+    encode_picks(store, picks, workers)
+    return _shown(store, table, picks)
+
+
+def pool_map(table: SampleTable, pool: np.ndarray) -> PoolMap | None:
+    if len(pool) < 3 or table.features.dim < 2:
+        return None
+    rng, taken = np.random.default_rng(0), table.taken()
+    sample = np.sort(rng.choice(pool, min(len(pool), MAP_ROWS), replace=False))
+    picks = taken[np.isin(taken, pool)][-MAP_PICKS:]
+    rows = _unit_rows(table, sample, picks)
+    axes = np.linalg.eigh(rows[: len(sample)].T @ rows[: len(sample)])[1][:, :-3:-1]
+    points, of_picks = np.split(rows @ axes, [len(sample)])
+    return PoolMap(points, table.labels[sample], table.classes, of_picks)
+
+
+def diversity_of_rounds(table: SampleTable) -> Diversity | None:
+    """Return sdiv of the labelled picks after each round, if two rounds have some."""
+    rounds = [
+        (round_.mode, rows)
+        for round_ in table.catalogue.standing()
+        for every in [table.rows_with(() if round_.held else round_.samples)]
+        if len(rows := every[table.labels[every] >= 0])
+    ][:DIVERSITY_ROUNDS]
+    ends = [end for end in accumulate(len(rows) for _, rows in rounds) if end <= DIVERSITY_PICKS]
+    if len(ends) < 2:
+        return None
+    picks = np.concatenate([rows for _, rows in rounds[: len(ends)]])
+    sample = np.random.default_rng(0).choice(len(table), min(len(table), MAP_ROWS), replace=False)
+    rows, labels = _unit_rows(table, sample, picks)[len(sample) :], table.labels[picks]
+    modes = [mode for mode, _ in rounds[: len(ends)]]
+    switches = (n for n, mode in enumerate(modes) if mode == UNCERTAINTY and DIVERSITY in modes[:n])
+    bits = [semantic_diversity(rows[:end], labels[:end]) for end in ends]
+    return Diversity(bits, next(switches, None))
+
+
+def _unit_rows(table: SampleTable, sample: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return both kinds of row, one long about the sample's centre."""
+    raw = np.asarray(table.features[np.r_[sample, others]])
+    return Pool(raw, scaling=Pool.of(raw[: len(sample)]).scaling).take(np.arange(len(raw)))
+
+
+def _shown(store: Store, table: SampleTable, picks: list[Pick]) -> list[Shown]:
+    return [
+        Shown(p.id, p.source, p.time, p.reason, table.sample(row).label, jpeg and thumbnail(jpeg))
+        for p, row in zip(picks, table.rows_with(pick.id for pick in picks), strict=True)
+        for jpeg in [store.folder.read(saved_name(p)) if p.end is None else None]
+    ]
+
+
+def _coverage(
+    table: SampleTable, pool: np.ndarray, picked: np.ndarray, strategy: str
+) -> dict[str, np.ndarray]:
+    """Return the percentage covered after each pick, for random picks and for the round's."""
+    rng, earlier = np.random.default_rng(0), np.setdiff1d(table.taken(), picked)
+    earlier = earlier[~table.held_out()[earlier]]
+    offered = np.union1d(np.setdiff1d(pool, earlier), picked)
+    sample = np.sort(rng.choice(offered, min(len(offered), COVERAGE_ROWS), replace=False))
+    rows, before = (np.asarray(table.features[some]) for some in (sample, earlier))
+    draws = [rng.choice(offered, len(picked), replace=False) for _ in range(RANDOM_RUNS)]
+    *random, own = (
+        100 * coverage(rows, np.asarray(table.features[some]), before) for some in (*draws, picked)
+    )
+    return {"random": np.mean(random, axis=0), strategy: own}

@@ -1,1 +1,0 @@
-"""The round trip through a labelling tool: exports out, labels in."""

@@ -1,0 +1,1 @@
+"""Write rounds for labelling tools, and training sets for trainers."""

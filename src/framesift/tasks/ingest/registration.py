@@ -1,0 +1,217 @@
+"""Find out what new and changed files hold, and enter them in the catalogue."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from typing import IO
+
+from more_itertools import chunked, first
+from msgspec.structs import replace
+
+from framesift.errors import BadValueError, SourceError, StorageError, reason_of
+from framesift.execution.progress import track
+from framesift.execution.workers import Threads, Workers
+from framesift.media.probe import Probe, probe, probe_image
+from framesift.storage.catalogue import Catalogue
+from framesift.storage.files import filesystem, reaching
+from framesift.storage.records import MICROSECONDS, SOURCE_ID_LENGTH, Location, Record, Source
+from framesift.storage.store import Store
+from framesift.tasks.ingest.cameras import CameraSettings, with_raw_duration
+from framesift.tasks.ingest.discovery import SourceFile, reading
+from framesift.tasks.ingest.isolation import isolating
+from framesift.tasks.ingest.settling import settle
+from framesift.tasks.ingest.setup import Setup
+
+FILES_PER_JOB = {"video": 32, "image": 512}
+FILES_PER_COMMIT = 5000
+# A failure's stamp, where it is not the file's: try again at once, or in the next ingest.
+SOON, NEXT_TIME = "", "unread"
+LASTING = (FileNotFoundError, PermissionError, IsADirectoryError)
+
+
+@dataclass(frozen=True, slots=True)
+class Unread:
+    file: SourceFile
+    earlier: Source | None  # what was last seen at its URL
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    file: SourceFile
+    result: Probe | Location  # a location says why there is no probe
+
+
+def unread(catalogue: Catalogue, files: list[SourceFile], cameras: CameraSettings) -> list[Unread]:
+    entries = []
+    for file in files:
+        location, source = catalogue.locations.get(file.url), catalogue.source_at(file.url)
+        is_known = location and location.stamp == file.stamp != SOON
+        if not is_known or (source and cameras.needs_survey(source, file.url)):
+            entries.append(Unread(file, catalogue.last_source_at(file.url)))
+    return entries
+
+
+def register(
+    store: Store, entries: list[Unread], cameras: CameraSettings, workers: Workers
+) -> list[SourceFile]:
+    """Return the files as they were when read, which is later if they were being written."""
+    settled, busy = settle([entry.file for entry in entries])
+    latest = {file.url: file for file in settled}
+    jobs: list[list[Unread]] = []
+    for kind, most in FILES_PER_JOB.items():
+        some = [
+            Unread(file, entry.earlier)
+            for entry in entries
+            if (file := latest.get(entry.file.url)) and file.kind == kind
+        ]
+        jobs += chunked(some, max(1, min(most, len(some) // workers.count)))
+    forgotten = frozenset(source.packets for source in store.journal.latest().forgotten.values())
+    findings = list(map(still_busy, busy))
+    probes = isolating(workers, partial(probe_files, forgotten=forgotten), jobs)
+    for found in track(probes, "Reading files", len(jobs)):
+        findings += found if isinstance(found, list) else [Finding(latest[found.url], found)]
+    findings.sort(key=lambda finding: finding.file.url)
+    for batch in chunked(findings, FILES_PER_COMMIT):
+        enter(store, batch, cameras)
+    return settled
+
+
+def register_one(store: Store, file: SourceFile, setup: Setup) -> tuple[SourceFile, Source]:
+    """Return the file as it was read, and the source that an ingest would make of it."""
+    cameras = CameraSettings(setup, [file.url], [file])
+    cameras.recall((catalogue := store.journal.latest()).rules)
+    file = first(register(store, unread(catalogue, [file], cameras), cameras, Threads()), file)
+    catalogue = store.journal.latest()
+    if (source := catalogue.source_at(file.url)) is None:
+        reason = catalogue.locations[file.url].failure or "the store was told to forget it"
+        raise SourceError(f"{file.url}: {reason}")
+    if cameras.applied(source, file.url, is_new=False) != source:
+        raise BadValueError(
+            f"the store has {file.url} with other settings: change them with ingest"
+        )
+    return file, source
+
+
+def enter(store: Store, findings: list[Finding], cameras: CameraSettings) -> None:
+    store.journal.commit(lambda catalogue: list(_records(findings, cameras, catalogue)))
+
+
+def probe_files(entries: list[Unread], forgotten: frozenset[int]) -> list[Finding]:
+    """`forgotten` has the packet counts of forgotten sources, whose longer selves stay out."""
+    findings = []
+    for entry in entries:
+        file, openings = entry.file, forgotten | {entry.earlier.packets if entry.earlier else 0}
+        try:
+            with reading(file) as stream:
+                found = probe_as(file.kind, stream, openings)
+            findings.append(Finding(file, found))
+        except Exception as error:  # whatever one file does, it must not stop the others
+            findings.append(Finding(file, failure(file, error)))
+    return findings
+
+
+def probe_as(kind: str, stream: IO[bytes], openings: Collection[int]) -> Probe:
+    return probe_image(stream) if kind == "image" else probe(stream, openings)
+
+
+def failure(file: SourceFile, error: Exception) -> Location:
+    """Bad content is tried again once the file changes, a fault in reading it every time."""
+    if isinstance(error, StorageError):  # S3 is down, which is not this file's fault
+        raise error
+    is_passing = isinstance(error, OSError) and not isinstance(error, LASTING)
+    stamp = file.stamp if isinstance(error, SourceError) else SOON if is_passing else NEXT_TIME
+    reason = reason_of(error) or type(error).__name__
+    return Location(file.url, stamp, failure=reason if file.expected else None)
+
+
+def still_busy(file: SourceFile) -> Finding:
+    return Finding(file, failure(file, RuntimeError("it is still being written")))
+
+
+def has_passing_fault(catalogue: Catalogue, file: SourceFile) -> bool:
+    location = catalogue.locations.get(file.url)
+    return location is not None and location.stamp == SOON
+
+
+def continues(found: Probe, source: Source) -> bool:
+    """Whether a file holds this recording, whole or grown."""
+    is_grown = source.packets > 0 and found.openings.get(source.packets) == source.packet_digest
+    return found.digest == source.digest or is_grown
+
+
+def strike_off(store: Store, listed: set[str]) -> None:
+    """Drop the old names of renamed files, and failed files that were deleted."""
+
+    def departures(catalogue: Catalogue) -> list[Record]:
+        sources = (catalogue.last_held.get(url, "") for url in listed)
+        others = {url for at in sources for url in catalogue.names.get(at, ()) if url not in listed}
+        doubtful = {url for url in others if catalogue.source_at(url)}
+        doubtful |= {location.url for location in catalogue.failures()} - listed
+        return [Location(url) for url in sorted(doubtful) if not _is_there(url)]
+
+    store.journal.commit(departures)
+
+
+def _records(
+    findings: list[Finding], cameras: CameraSettings, catalogue: Catalogue
+) -> Iterator[Record]:
+    entered: set[str] = set()  # digests
+    grown: set[str] = set()
+    forgotten = {source.packet_digest: source for source in catalogue.forgotten.values()}
+    for finding in findings:
+        file, found = finding.file, finding.result
+        if isinstance(found, Location):
+            place = found
+        else:
+            place = Location(file.url, file.stamp, found.digest)
+            if known := catalogue.source_ids.get(found.digest):
+                source = catalogue.sources.get(known)
+                if source and source.digest == found.digest and source.size != found.size:
+                    yield _described(source, found)
+            elif found.digest not in entered:
+                selves = [*map(forgotten.get, found.openings.values())]
+                selves.append(catalogue.last_source_at(file.url))
+                shorter = next((at for at in selves if at and continues(found, at)), None)
+                if shorter and (shorter.id not in grown or shorter.id in catalogue.forgotten):
+                    grown.add(shorter.id)
+                    source = _described(replace(shorter, modified=_modified(file)), found)
+                else:
+                    source = _new_source(file, found, cameras)
+                entered.add(found.digest)
+                yield source
+        if catalogue.locations.get(file.url) != place:
+            yield place
+
+
+def _new_source(file: SourceFile, found: Probe, cameras: CameraSettings) -> Source:
+    bare = Source(found.digest[:SOURCE_ID_LENGTH], "", 0, False, 0, "", _modified(file))
+    source = _described(replace(bare, kind=file.kind), found)
+    with suppress(SourceError):  # it is met again, and listed, before anything is embedded
+        return cameras.applied(source, file.url, is_new=True)
+    return source
+
+
+def _described(source: Source, found: Probe) -> Source:
+    described = replace(
+        source,
+        digest=found.digest,
+        duration=int(found.duration * MICROSECONDS),
+        seekable=found.seekable,
+        packets=found.packets,
+        packet_digest=found.packet_digest,
+        started=source.started or found.started,
+        size=found.size,
+        own_fps=str(found.own_fps) if found.own_fps else None,
+    )
+    return with_raw_duration(described)
+
+
+def _modified(file: SourceFile) -> datetime:
+    return datetime.fromtimestamp(file.modified, UTC)
+
+
+def _is_there(url: str) -> bool:
+    with reaching(url):
+        return bool(filesystem(url).exists(url))

@@ -1,0 +1,53 @@
+"""Go back to a source's file for the very frames that samples stand for. Never other frames."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import IO
+
+from more_itertools import peekable
+from msgspec.structs import replace
+
+from framesift.errors import SourceError
+from framesift.media.images import read_image
+from framesift.media.video import Frame, Video
+from framesift.storage.records import MICROSECONDS, Location, Source
+from framesift.tasks.ingest.discovery import SourceFile, look_again, reading
+from framesift.tasks.ingest.registration import continues, probe_as
+
+
+def as_held(source: Source, location: Location) -> tuple[SourceFile, Source]:
+    """Return the file as it is now and the source as it is there, or say why it is not there."""
+    if source.kind == "stream":
+        raise SourceError("it was a live stream, and the store has no still of this frame")
+    file = look_again(SourceFile(location.url, "", 0, True, source.kind))
+    if not file.stamp:
+        raise SourceError("it is gone: ingest it from its new place")
+    if (file.stamp, source.digest) == (location.stamp, location.digest):
+        return file, source
+    with reading(file) as stream:
+        found = probe_as(source.kind, stream, [source.packets])
+    if not continues(found, source):
+        raise SourceError(
+            f"it holds another {'image' if source.kind == 'image' else 'recording'} now"
+        )
+    return file, replace(source, seekable=found.seekable)
+
+
+def video_of(stream: IO[bytes], source: Source, threads: int = 1) -> Video:
+    fps = Fraction(source.source_fps) if source.source_fps else None
+    return Video(stream, source.seekable, threads, fps)
+
+
+def frames_at(
+    stream: IO[bytes], source: Source, times: Sequence[int], threads: int = 1
+) -> Iterator["peekable[Frame]"]:
+    """For each of some rising times in microseconds, give the frames from that very one on."""
+    if source.kind == "image":
+        yield peekable([read_image(stream)])
+        return
+    starts = [Fraction(time, MICROSECONDS) for time in times]
+    video = video_of(stream, source, threads)
+    for start, frames in zip(starts, video.from_each(starts), strict=True):
+        if not (frames and abs(frames.peek().time - start) * MICROSECONDS < 1):
+            raise SourceError("it no longer has a frame at the sample's time")
+        yield frames

@@ -1,0 +1,1 @@
+"""Inspect a store, verify it, compact it, and forget sources."""

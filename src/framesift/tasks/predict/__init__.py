@@ -1,0 +1,1 @@
+"""Run the stored model over a store's samples."""

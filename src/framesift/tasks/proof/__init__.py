@@ -1,1 +1,0 @@
-"""Models, what the labels bought, and the report that says so."""

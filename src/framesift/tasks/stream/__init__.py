@@ -1,0 +1,1 @@
+"""Sampling that sees each frame once, live or replayed."""

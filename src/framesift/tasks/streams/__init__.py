@@ -1,1 +1,0 @@
-"""Sampling that sees each frame once: live, replayed and federated."""

@@ -1,0 +1,1 @@
+"""Fit, test and store a model."""

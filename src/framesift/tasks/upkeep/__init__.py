@@ -1,1 +1,0 @@
-"""Looking at a store, and looking after it."""

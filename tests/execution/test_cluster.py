@@ -1,0 +1,111 @@
+"""Real worker processes, really killed."""
+
+import os
+import shutil
+import signal
+from contextlib import contextmanager
+from uuid import uuid4
+
+import numpy as np
+import pytest
+from command import call
+from distributed import Client, WorkerPlugin
+
+from framesift import open_store
+from framesift.errors import ServiceError
+from framesift.execution.cluster import connect, local_cluster
+from framesift.tasks.ingest.ingest import ingest
+from framesift.tasks.ingest.isolation import CRASH
+from framesift.tasks.select.request import Request
+from framesift.tasks.select.selection import select_samples
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+POISON = """
+import os, signal, sys, threading
+def crash(event, args):
+    if event == "open" and str(args[0]).endswith("poison.mp4"):
+        if threading.current_thread() is not threading.main_thread():  # so, in a job
+            os.kill(os.getpid(), signal.SIGSEGV)
+sys.addaudithook(crash)
+"""
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster(2) as address, Client(address, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def workers(client):
+    client.wait_for_workers(2)
+    with connect(client.scheduler.address) as workers:
+        yield workers
+
+
+@contextmanager
+def killing(client, folder, job, state):
+    """Kill the first worker on which such a job reaches this state."""
+    mark = folder / uuid4().hex
+
+    class Killer(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            if str(key).startswith(job) and finish == state and not mark.exists():
+                mark.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    client.register_plugin(Killer(), "killer")
+    yield
+    assert mark.exists()
+
+
+# In the state "memory", a job has written its segment, and nobody has heard of it.
+@pytest.mark.parametrize("state", ["executing", "memory"])
+def test_a_killed_worker_changes_neither_features_nor_picks(
+    client, workers, clips, tiny, tmp_path, state
+):
+    clean, hit = str(tmp_path / "clean"), str(tmp_path / "hit")
+    request = Request("7", "rd-dpp")
+    ingest([str(clips)], clean, 10, tiny, workers)
+    picks = select_samples(clean, request, workers).samples
+    with killing(client, tmp_path, "embed", state):
+        assert ingest([str(clips)], hit, 10, tiny, workers).samples == 480
+    assert np.array_equal(*(open_store(url).features().compute() for url in (hit, clean)))
+    with killing(client, tmp_path, "score", state):
+        assert select_samples(hit, request, workers).samples == picks
+
+
+def test_only_the_job_that_kills_is_given_up(workers):
+    def halve(number):
+        return os.kill(os.getpid(), signal.SIGKILL) if number == 6 else number // 2
+
+    assert set(workers.completed(halve, range(0, 12, 2), crashed=str)) == {0, 1, 2, "6", 4, 5}
+    with pytest.raises(ServiceError, match="keeps killing"):
+        list(workers.completed(halve, [6]))
+
+
+def test_gpu_jobs_go_to_a_worker_that_declares_one_and_else_to_any(client, workers):
+    def where(_):
+        return os.getpid()
+
+    assert len(list(workers.completed(where, range(4), wants_gpu=True))) == 4
+    address, pid = client.run(os.getpid).popitem()
+
+    async def declare(dask_worker):
+        await dask_worker.set_resources(GPU=1)
+
+    client.run(declare, workers=[address])
+    assert set(workers.completed(where, range(8), wants_gpu=True)) == {pid}
+
+
+def test_plain_ingest_sets_aside_a_file_that_crashes_it(clips, tiny, store, tmp_path):
+    inbox = shutil.copytree(clips, tmp_path / "inbox")
+    (inbox / "clip-3.mp4").rename(inbox / "poison.mp4")
+    (tmp_path / "sitecustomize.py").write_text(POISON)
+    path = os.pathsep.join([str(tmp_path), *os.environ.get("PYTHONPATH", "").split(os.pathsep)])
+    words = "ingest", inbox, "--embedder", tiny, "--store", store
+    done = call(*words, env=os.environ | {"PYTHONPATH": path}, cwd=tmp_path)
+    assert done.returncode == 1
+    assert f"poison.mp4: {CRASH}" in done.stderr
+    assert len(open_store(store).samples()) == 7 * 6

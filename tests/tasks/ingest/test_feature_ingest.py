@@ -1,0 +1,164 @@
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import zarr
+from footage import aged
+from numpy.lib import format as npy
+from pyarrow import parquet
+
+from framesift import open_store, select
+from framesift.tasks.ingest import feature_files
+from framesift.tasks.ingest.ingest import ingest
+from framesift.tasks.ingest.setup import Setup
+
+ROWS = np.array([[0.5, -1.25, 2], [0.5, -1.25, 2], [1.5, 0.25, 3], [2.5, 1.0, 1]])
+LABELS = ["bus", "bus", None, "car"]
+CELLS = ["Bus", "bus ", "", "car"]
+TEXT = "a,b,c,label\n0.5,-1.25,2,Bus\n0.5,-1.25,2,bus\n1.5,0.25,3,\n2.5,1.0,1,car\n"
+
+
+@pytest.fixture
+def take(tmp_path, store):
+    def take(name, content, **setup):
+        path = tmp_path / name
+        content(path) if callable(content) else path.write_text(content)
+        return ingest([str(aged(path))], store, setup=Setup(**setup))
+
+    return take
+
+
+def stored(store):
+    opened = open_store(store)
+    return np.asarray(opened.table().features).tolist(), [at.label for at in opened.samples()]
+
+
+def write_group(path):
+    group = zarr.create_group(path)
+    group["embeddings"] = ROWS
+    group.create_array("labels", shape=(4,), dtype=str)[:] = CELLS
+
+
+def write_parquet(**columns):
+    return lambda path: parquet.write_table(pa.table(columns | {"Label": LABELS}), path)
+
+
+FILES = {
+    "a.npy": lambda path: np.save(path, ROWS.astype(">f4")),
+    "fortran.npy": lambda path: np.save(path, np.asfortranarray(ROWS)),
+    "a.zarr": lambda path: zarr.save_array(path, ROWS),
+    "labelled.npz": lambda path: np.savez_compressed(path, X=ROWS, y=CELLS),
+    "labelled.zarr": write_group,
+    "labelled.parquet": write_parquet(id=range(4), a=ROWS[:, 0], b=ROWS[:, 1], c=[2, 2, 3, 1]),
+    "labelled vectors.parquet": write_parquet(size=range(4), embedding=ROWS.tolist()),
+    "labelled.csv": TEXT,
+    "labelled with no header.csv": TEXT.partition("\n")[2].replace("Bus", "bus"),
+    "labelled in Germany.CSV": "\ufeffZählung 2026;;;\n\n"
+    + TEXT.replace(",", ";").replace(".", ","),
+    "labelled report.csv": TEXT.replace("label\n", "label\n[m],[m],[s],\n") + "5,-1.25,8,Total",
+    "labelled by pandas.csv": ",0,1,2,file,class\n"
+    + "".join(f"{n},{a},{b},{c},x.jpg,{CELLS[n]}\n" for n, (a, b, c) in enumerate(ROWS)),
+    "savetxt.tsv": lambda path: np.savetxt(path, ROWS, delimiter="\t"),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_gives_the_same_rows(take, store, name, monkeypatch):
+    monkeypatch.setattr(feature_files, "BLOCK_VALUES", 9)
+    result = take(name, FILES[name])
+    assert (result.failed, result.samples) == ([], 4)
+    assert stored(store) == (ROWS.tolist(), LABELS if "labelled" in name else [None] * 4)
+    assert [at.time for at in open_store(store).samples()] == [0, 1, 2, 3]
+    assert len(open_store(store).table().taken()) == 0
+
+
+def test_features_on_s3_are_read_in_place(s3, tmp_path, store):
+    write_group(tmp_path / "a.zarr")
+    s3.put(str(tmp_path / "a.zarr"), "bucket/features/a.zarr", recursive=True)
+    ingest(["s3://bucket/features/a.zarr"], store)
+    assert stored(store) == (ROWS.tolist(), LABELS)
+
+
+def test_a_table_that_grew_or_was_relabelled_is_the_same_source(take, store):
+    first = take("a.csv", TEXT)
+    second = take("a.csv", TEXT.replace("car", "van") + "1,1,1,car\n")
+    assert (second.source_ids, second.samples) == (first.source_ids, 1)
+    assert stored(store)[1] == ["bus", "bus", None, "van", "car"]
+
+
+def test_later_tables_are_matched_by_heading_and_put_on_the_first_ones_scale(take, store):
+    take("a.csv", "x,y,kind\n1000,0.1,1\n3000,0.3,2.0\n", label_column="Kind")
+    take("b.csv", "Y,X\n0.2,4000\n")
+    assert stored(store) == ([[-1, -1], [1, 1], [2, 0]], ["1", "2", None])
+    assert "column 'y'" in take("c.csv", "x,z\n1,2\n").failed[0].reason
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset"), [([1e9, 1, 1e-6], 0), (1e7, 0), (1e-9, 0), (1, 1.7e9), (1, 500)]
+)
+def test_any_scale_selects_as_well(take, store, scale, offset):
+    rng = np.random.default_rng(0)
+    kinds = np.arange(400) % 4
+    rows = rng.normal(0, 0.05, (400, 3)) + np.stack([0 * kinds, kinds % 2, kinds // 2], 1)
+    rows[:, 0] = np.sign(rows[:, 0])
+    take("a.npy", lambda path: np.save(path, rows * scale + offset))
+    picks = select(np.asarray(open_store(store).features()), 8).indices
+    assert len(np.unique(rows[picks].round(), axis=0)) == 8
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("it was unpickled",)
+
+
+def write_header(shape):
+    def write(path):
+        with path.open("wb") as file:
+            npy.write_array_header_1_0(
+                file, {"descr": "<f4", "fortran_order": False, "shape": shape}
+            )
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.npy", lambda path: np.save(path, np.array([[Trap()]])), "never unpickled"),
+        ("a.npz", lambda path: np.savez(path, x=ROWS, y=[Trap()] * 4), "never unpickled"),
+        ("a.npz", lambda path: np.savez(path, a=ROWS, b=ROWS), "called 'features'"),
+        ("a.npy", lambda path: np.save(path, [[1, 2], [np.nan, 3]]), "row 1 "),
+        ("a.npy", lambda path: np.save(path, np.zeros((2, 3, 4))), "shape is (2, 3, 4)"),
+        ("a.npy", write_header((10**10, 512)), "past the limit"),
+        ("a.npy", write_header((10, 10**9)), "past the limit"),
+        (
+            "a.zarr",
+            lambda at: zarr.create_array(at, shape=(10**9, 8), dtype="f4"),
+            "past the limit",
+        ),
+        ("a.npy", write_header((10, 3)), "cut short"),
+        ("a.parquet", "words", "damaged"),
+        ("a.csv", "a,b\n1,2\n3,\n5,6\n", "line 3 has '' under 'b'"),
+        ("a.csv", "a;b\n1,200;2\n3;4\n", "thousands or decimals"),
+        ("a.csv", "video,label\na.mp4,heavy\n", "no columns of numbers"),
+    ],
+)
+def test_a_bad_file_is_listed_with_the_cause_and_adds_nothing(take, store, name, content, cause):
+    assert cause in take(name, content).failed[0].reason
+    assert open_store(store).samples() == []
+
+
+def test_features_and_video_do_not_share_a_store(take, store, clips):
+    take("a.csv", TEXT)
+    with pytest.raises(ValueError, match="cannot be mixed"):
+        ingest([str(clips)], store)
+
+
+def test_features_need_no_torch(tmp_path, store):
+    (tmp_path / "a.csv").write_text(TEXT)
+    code = "import sys; from framesift.tasks.ingest.ingest import ingest"
+    code += "; ingest(sys.argv[2:], sys.argv[1]); print('torch' in sys.modules)"
+    command = [sys.executable, "-c", code, store, aged(tmp_path / "a.csv")]
+    assert subprocess.check_output(command, text=True) == "False\n"
