@@ -40,9 +40,9 @@ def plain_url(url: str | os.PathLike[str]) -> str:
 
 def filesystem(url: str) -> Any:
     if url.startswith(S3):
-        from framesift.storage.s3 import connect
+        from framesift.storage.s3 import Bucket
 
-        return connect()
+        return Bucket()
     import fsspec
 
     return fsspec.filesystem("file")
