@@ -60,14 +60,18 @@ def read_delimited(
 
 
 def encoding_of(data: bytes, name: str) -> str:
-    # Not the library's best guess, which takes a short UTF-8 text with a € in it for cp1252.
-    fits = charset_normalizer.from_bytes(
-        data, threshold=inf, cp_isolation=list(ENCODINGS), preemptive_behaviour=False
-    )
-    for encoding, codec in ENCODINGS.items():
-        if any(encoding in fit.could_be_from_charset for fit in fits):
-            return codec
-    raise BadValueError(f"{name} is not a text file in a known encoding: save it as UTF-8")
+    # A one-byte sample turns off the scoring by language, which takes a short "Müll €" for cp1252.
+    match = charset_normalizer.from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=inf,
+        cp_isolation=list(ENCODINGS),
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        raise BadValueError(f"{name} is not a text file in a known encoding: save it as UTF-8")
+    return ENCODINGS[match.encoding]
 
 
 def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
