@@ -1,16 +1,20 @@
 import subprocess
 import sys
+from io import BytesIO
 
 import numpy as np
 import pyarrow as pa
 import pytest
 import zarr
 from footage import aged
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.lib import format as npy
 from pyarrow import parquet
 
 from framesift import open_store, select
 from framesift.tasks.ingest import feature_files
+from framesift.tasks.ingest.feature_tables import from_text
 from framesift.tasks.ingest.ingest import ingest
 from framesift.tasks.ingest.setup import Setup
 
@@ -72,6 +76,23 @@ def test_every_format_gives_the_same_rows(take, store, name, monkeypatch):
     assert stored(store) == (ROWS.tolist(), LABELS if "labelled" in name else [None] * 4)
     assert [at.time for at in open_store(store).samples()] == [0, 1, 2, 3]
     assert len(open_store(store).table().taken()) == 0
+
+
+NUMBER = st.floats(allow_nan=False, allow_infinity=False) | st.integers()
+
+
+@given(st.lists(NUMBER, min_size=1), st.sampled_from([",.", ";,", "\t,", "|."]))
+def test_a_table_has_the_bits_that_python_reads_since_they_are_its_identity(numbers, signs):
+    rows = [[repr(number), "-0", "0.5"] for number in numbers]
+    text = "a b c label\n" + "".join(f"{' '.join(row)} 007\n" for row in rows)
+    table = from_text(BytesIO(text.translate(str.maketrans(" .", signs)).encode()), None)
+    assert np.concatenate(list(table.blocks())).tobytes() == np.array(rows, float).tobytes()
+    assert set(table.labels) == {"007"}
+
+
+def test_a_decimal_comma_among_integers_is_not_taken_for_the_separator():
+    table = from_text(BytesIO(b"1,5\t20\t30\t40\n2,5\t21\t31\t41\n"), None)
+    assert next(table.blocks()).tolist() == [[1.5, 20, 30, 40], [2.5, 21, 31, 41]]
 
 
 def test_features_on_s3_are_read_in_place(s3, tmp_path, store):
@@ -142,6 +163,12 @@ def write_header(shape):
         ("a.parquet", "words", "damaged"),
         ("a.csv", "a,b\n1,2\n3,\n5,6\n", "line 3 has '' under 'b'"),
         ("a.csv", "a;b\n1,200;2\n3;4\n", "thousands or decimals"),
+        ("a.csv", "Title\n\na;b\n1,5;2\n\n3.5;4\n", "line 6 has '3.5' under 'a'"),
+        ("a.csv", "a,b\n1,5%\n3,7%\n", "line 2 has '5%' under 'b'"),
+        ("a.csv", "a,b\n1,2\n\n3,4,5\n", "line 4 has 3 cells, not 2"),
+        ("a.csv", "a,b\n1,2,3\n4,5,6\n", "line 2 and the header differ"),
+        ("a.csv", 'a,label\n1,bus\n2,"car\n3,van\n', "line 3 opens a quote"),
+        ("a.csv", "0,1,2,label\n", "no rows of numbers"),
         ("a.csv", "video,label\na.mp4,heavy\n", "no columns of numbers"),
     ],
 )
