@@ -5,7 +5,8 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from dataclasses import replace
 from pathlib import Path
 
-from framesift.models.devices import best_device, keep_freed_memory
+from framesift.execution.process import keep_freed_memory
+from framesift.models.devices import best_device
 
 from .experiments import EXPERIMENTS
 from .results import markdown

@@ -76,6 +76,14 @@ def test_a_killed_worker_changes_neither_features_nor_picks(
         assert select_samples(hit, request, workers).samples == picks
 
 
+def test_a_local_cluster_leaves_the_callers_environment_alone(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    before = dict(os.environ)
+    with local_cluster(1) as address, Client(address, set_as_default=False) as client:
+        assert dict(os.environ) == before
+        assert client.submit(os.getenv, "OMP_NUM_THREADS").result()
+
+
 def test_only_the_job_that_kills_is_given_up(workers):
     def halve(number):
         return os.kill(os.getpid(), signal.SIGKILL) if number == 6 else number // 2

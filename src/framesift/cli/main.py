@@ -13,12 +13,16 @@ import typer
 from framesift.cli.commands import app
 from framesift.cli.printing import remark
 from framesift.errors import BadValueError, FramesiftError
+from framesift.execution.process import favour_decoders, keep_freed_memory
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
 
 def main() -> None:
     gc.set_threshold(100_000)  # at Python's 700, the collector takes a quarter of imports' time
+    keep_freed_memory()
+    if sys.argv[1:2] in (["ingest"], ["reembed"]):
+        favour_decoders()
     if not os.environ.get("FRAMESIFT_DEBUG"):
         _quieten_libraries()
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -39,6 +43,7 @@ def main() -> None:
         # Threads may still be inside torch, where an orderly end of the interpreter aborts.
         atexit._run_exitfuncs()
         os._exit(status)
+    gc.freeze()  # or else the exit searches all of torch's objects for garbage
     sys.exit(status)
 
 
@@ -50,7 +55,6 @@ def _quieten_libraries() -> None:
     os.environ.setdefault("PYTHONWARNINGS", "ignore")  # for the processes of flow runs
     os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 
 

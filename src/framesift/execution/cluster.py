@@ -1,6 +1,7 @@
 """Workers on a Dask cluster, and a local cluster for users who have none."""
 
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,14 +27,14 @@ from distributed.utils import get_mp_context
 from more_itertools import first
 
 from framesift.errors import BadValueError, ServiceError
+from framesift.execution.process import keep_freed_memory
 from framesift.execution.progress import announce
-from framesift.models.memory import keep_freed_memory
 
 J = TypeVar("J")
 T = TypeVar("T")
 
 MOST_LOCAL_WORKERS = 8  # each holds a copy of torch and of the network
-GPU = "GPU"  # the resource that a worker declares with --resources GPU=1
+GPU = "GPU"  # the resource that a worker declares with dask worker --resources GPU=1
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 300  # an autoscaler may have to start a machine
 
@@ -67,20 +68,20 @@ class DaskWorkers:
             yield from run(jobs, suspects)
             # Dask blames every job that a dead worker held, so each gets a try on its own.
             for job in suspects:
-                guilty: list[J] = []
-                yield from run([job], guilty)
-                if guilty and crashed is None:
+                confirmed: list[J] = []
+                yield from run([job], confirmed)
+                if confirmed and crashed is None:
                     raise ServiceError("a job keeps killing its Dask worker: give it more memory")
-                if guilty and crashed:
+                if confirmed and crashed:
                     yield crashed(job)
 
     def threads_each(self, jobs: int) -> None:
         return None
 
     def _run(
-        self, function: Callable[[J], T], place: dict[str, Any], jobs: Sequence[J], killers: list[J]
+        self, function: Callable[[J], T], place: dict[str, Any], jobs: Sequence[J], crashed: list[J]
     ) -> Iterator[T]:
-        # Dask computes a dead worker's results anew, unless their futures have been let go.
+        # Dask computes a dead worker's results anew, unless their futures have been released.
         waiting = dict(
             zip(self._client.map(function, jobs, pure=False, **place), jobs, strict=True)
         )
@@ -89,25 +90,23 @@ class DaskWorkers:
             try:
                 yield future.result()
             except KilledWorker:
-                killers.append(job)
+                crashed.append(job)
 
     def _map(self, function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
         lists = list(map(list, columns))
-        carried: Any = function
+        shared: Any = function
         name = f"{getattr(function, '__name__', 'job')}-{uuid4().hex}"
         with _worker_faults():
-            # What the function carries, such as the picks, then goes to each worker once. As a
-            # job's result, and not scattered, it outlives a worker. Fewer jobs than this, Dask
-            # would all send to the worker that has it.
+            # Send the function's bound data, such as the picks, to each worker once. As a task's
+            # result it survives a worker's death, unlike scattered data. With only a few jobs,
+            # Dask would run them all on the worker that holds it.
             if len(lists[0]) > 2 * self.count:
-                carried = self._client.submit(first, [function], pure=False)
-            futures = self._client.map(
-                call, [carried] * len(lists[0]), *lists, pure=False, key=name
-            )
+                shared = self._client.submit(first, [function], pure=False)
+            futures = self._client.map(call, [shared] * len(lists[0]), *lists, pure=False, key=name)
             return self._client.gather(futures)
 
     def _gpu_placement(self) -> dict[str, Any]:
-        """Look first, since a job that asks for a resource that no worker has waits for ever."""
+        """Check for a GPU first: a job that needs a resource that no worker has waits for ever."""
         workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
         if any(worker["resources"].get(GPU) for worker in workers):
             return {"resources": {GPU: 1}}
@@ -119,7 +118,7 @@ class DaskWorkers:
 
 @contextmanager
 def dask_workers(scheduler: str | None, count: int | None = None) -> Iterator[DaskWorkers]:
-    """Use the Dask cluster at an address, or with None a local one that lasts as long."""
+    """Use the Dask cluster at an address, or with None a temporary local one."""
     with cluster_at(scheduler, count) as address, connect(address) as workers:
         yield workers
 
@@ -131,7 +130,7 @@ def cluster_at(scheduler: str | None, count: int | None) -> AbstractContextManag
 @contextmanager
 def connect(address: str) -> Iterator[DaskWorkers]:
     if address.rpartition("://")[0] not in ("", "tcp", "tls"):
-        raise BadValueError(f"--scheduler must look like tcp://HOST:8786, not {address}")
+        raise BadValueError(f"`scheduler=` must look like tcp://HOST:8786, not {address}")
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -160,9 +159,9 @@ def local_cluster(count: int | None = None) -> Iterator[str]:
     if sys.platform == "linux":  # elsewhere, it is not safe to fork after these imports
         settings["distributed.worker.multiprocessing-method"] = "forkserver"
     with dask.config.set(settings), ExitStack() as stack:
-        # Workers fork from one process that has imported torch, and so does a crashed one's heir.
+        # Workers fork from one process that has imported torch, as do their replacements.
         get_mp_context().set_forkserver_preload(["framesift.execution.worker_imports"])
-        with _ctrl_c_held():
+        with _ctrl_c_deferred(), _environment_restored():
             cluster = LocalCluster(
                 n_workers=count,
                 threads_per_worker=1,
@@ -178,14 +177,26 @@ def local_cluster(count: int | None = None) -> Iterator[str]:
 
 
 @contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """Put off Ctrl-C until the end. Processes started meanwhile never get it from the terminal."""
+def _ctrl_c_deferred() -> Iterator[None]:
+    """Defer Ctrl-C until the end. Processes started meanwhile never get it from the terminal."""
     resource_tracker.ensure_running()  # its start would lift the mask
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def _environment_restored() -> Iterator[None]:
+    """Dask passes variables to its workers by setting them in this process."""
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def find_device() -> str:

@@ -1,4 +1,4 @@
-"""Tell whoever listens how far the work has come. With no listener, this does nothing."""
+"""Report progress to the current listener. With no listener, this does nothing."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar

@@ -13,7 +13,7 @@ BIAS_RATE = 0.01  # any faster, and a few labels would teach mostly which classe
 
 
 def first_weights(dim: int, classes: int, seed: int) -> Weights:
-    """All clients start alike, or their weights could not be averaged."""
+    """All clients start from the same weights, or they could not be averaged."""
     width = min(WIDTH, dim)
     axes = np.linalg.qr(np.random.default_rng(seed).normal(size=(dim, width)))[0].T
     return {
@@ -33,7 +33,7 @@ def guessed_by(weights: Weights, rows: np.ndarray) -> np.ndarray:
 
 
 def tuned(weights: Weights, rows: np.ndarray, labels: np.ndarray, device: str) -> Weights:
-    """Lower the cross-entropy by gradient steps with momentum, which averaging does not upset."""
+    """Minimise the cross-entropy by SGD with momentum, whose results can be averaged."""
     import torch  # the server only averages, and needs none
 
     own = {key: torch.tensor(at, device=device, requires_grad=True) for key, at in weights.items()}

@@ -1,6 +1,7 @@
 """Where, and in what precision, a network runs."""
 
 import torch
+from threadpoolctl import threadpool_limits
 
 
 def best_device() -> str:
@@ -10,12 +11,12 @@ def best_device() -> str:
 def use_threads(threads: int | None) -> None:
     """Set the calling thread's share of the cores. None leaves it as it is."""
     if threads and threads != torch.get_num_threads():
-        torch.set_num_threads(threads)
+        threadpool_limits(threads, "openmp")  # torch.set_num_threads reaches other threads too
 
 
 def fast_precision(device: str) -> torch.dtype:
-    """Return a 16-bit type where the processor has one of its own. Emulated, it is slower."""
+    """Return a 16-bit type if the processor supports one natively. Emulation is slower."""
     if device == "cuda":
         return torch.float16
-    can = torch.cpu.get_capabilities()
-    return torch.bfloat16 if can.get("avx512_bf16") or can.get("amx_bf16") else torch.float32
+    flags = torch.cpu.get_capabilities()
+    return torch.bfloat16 if flags.get("avx512_bf16") or flags.get("amx_bf16") else torch.float32

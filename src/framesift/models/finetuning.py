@@ -1,7 +1,7 @@
 """Train a whole pretrained network on labelled frames, in mixed precision.
 
 Its classifier starts from a logistic head on the frozen features, so that the first steps do not
-wreck them (Kumar et al., 2022). Batch norms stay frozen, since a few labels cannot set them.
+distort them (Kumar et al., 2022). Batch norms stay frozen, since a few labels cannot estimate them.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from framesift.models.names import SIDES
 
 BATCH = 16
 CONVOLUTIONAL_RATE, TRANSFORMER_RATE, DECAY = 1e-4, 1e-5, 0.01
-SHIFT, LIGHT = 0.04, 0.15  # frames are not mirrored: that would change a sign or a direction
+SHIFT, BRIGHTNESS = 0.04, 0.15  # frames are not mirrored: that would change a sign or a direction
 
 
 class Classifier:
@@ -33,7 +33,7 @@ class Classifier:
         self._precision = fast_precision(self.device)
 
     def start_from(self, logistic: Head) -> None:
-        """Take the head as linear, which it is for a feature of the usual length."""
+        """Initialise the classifier from a head, which is linear for features of typical norm."""
         weight = logistic.weight / np.sqrt(max(2 * logistic.norm[1], 1e-12))
         bias = np.maximum(logistic.bias, -20) - logistic.centre @ weight
         self.network.get_classifier().load_state_dict(
@@ -49,7 +49,7 @@ class Classifier:
         checkpoint: bytes | None,
         keep: Callable[[bytes], None],
     ) -> int:
-        """Go on from a `checkpoint`, and `keep` one after each epoch. Return the epochs run."""
+        """Resume from a `checkpoint`, and `keep` one after each epoch. Return the epochs run."""
         has_norms = any(isinstance(m, torch.nn.BatchNorm2d) for m in self.network.modules())
         rate = CONVOLUTIONAL_RATE if has_norms else TRANSFORMER_RATE
         optimiser = torch.optim.AdamW(self.network.parameters(), rate, weight_decay=DECAY)
@@ -61,7 +61,7 @@ class Classifier:
             for number, batch in enumerate(np.array_split(rng.permutation(len(frames)), batches)):
                 done = (epoch * batches + number + 1) / (epochs * batches + 1)
                 optimiser.param_groups[0]["lr"] = rate * min(10 * done, (1 + cos(pi * done)) / 2)
-                logits = self._logits(np.stack([_varied(frames[at], rng) for at in batch]))
+                logits = self._logits(np.stack([_augmented(frames[at], rng) for at in batch]))
                 truth = torch.from_numpy(labels[batch]).to(self.device)
                 optimiser.zero_grad()
                 scaler.scale(torch.nn.functional.cross_entropy(logits, truth)).backward()
@@ -110,10 +110,10 @@ class Classifier:
         return self.network.get_classifier()(features.float())
 
 
-def _varied(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _augmented(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return the frame a little shifted, and lighter or darker."""
     most = round(SHIFT * len(frame))
     top, left = rng.integers(2 * most + 1, size=2)
     padded = np.pad(frame, ((most, most), (most, most), (0, 0)), "edge")
     shifted = padded[top : top + len(frame), left : left + len(frame)]
-    return np.minimum(shifted * np.float32(1 + rng.uniform(-LIGHT, LIGHT)), 255)
+    return np.minimum(shifted * np.float32(1 + rng.uniform(-BRIGHTNESS, BRIGHTNESS)), 255)

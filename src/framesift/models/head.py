@@ -22,10 +22,10 @@ class Head:
         rows = placed(features, self.centre, self.norm)
         logits = rows @ self.weight + self.bias
         if self.landmarks is not None:
-            nearness = rows @ (2 * self.landmarks).T
-            nearness -= np.vecdot(rows, rows)[:, None]
-            nearness -= np.vecdot(self.landmarks, self.landmarks)
-            logits += np.exp(nearness, out=nearness) @ self.landmark_weight
+            kernel = rows @ (2 * self.landmarks).T
+            kernel -= np.vecdot(rows, rows)[:, None]
+            kernel -= np.vecdot(self.landmarks, self.landmarks)
+            logits += np.exp(kernel, out=kernel) @ self.landmark_weight
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -34,6 +34,7 @@ class Head:
 
 
 def placed(features: np.ndarray, centre: np.ndarray, norm: np.ndarray) -> np.ndarray:
+    """Return x, the centred and normalised features."""
     rows = np.subtract(features, centre, dtype=np.float32)
     rows /= np.sqrt(np.maximum(norm[0] * np.vecdot(rows, rows) + norm[1], 1e-24))[:, None]
     return rows

@@ -16,16 +16,16 @@ from framesift.models.head import Head, placed
 from framesift.models.logistic import fit_logistic
 
 NEIGHBOURS, SPREAD, STEPS = 10, 0.85, 20  # a row takes SPREAD of its label from its neighbours
-VETO = 0.02  # added to each teacher's probabilities, so that neither can rule a class out
+SMOOTHING = 0.02  # added to each teacher's probabilities, so that neither rules a class out
 LANDMARKS, RIDGE = 512, 0.1
-MAKE_UP = 0.5  # the share of what a class lacks of an equal part of the pool
-OWN_FEW, OWN_ALL = 0.03, 0.13  # the logistic head's weight, with few labels and with all
-SHARPNESS = 4.5  # turns a ridge fit to 0 and 1 into logits that are about calibrated
+REBALANCE = 0.5  # the share of a rare class's deficit that extra weight makes up
+MIX_FEW, MIX_ALL = 0.03, 0.13  # the logistic head's weight, with few labels and with all
+SHARPNESS = 4.5  # scales a ridge fit of one-hot targets to roughly calibrated logits
 CHUNK = 1024
 
 
 class Learner:
-    """All that depends on the pool alone is worked out once, for any number of fits."""
+    """What depends only on the pool is computed once, for any number of fits."""
 
     def __init__(
         self, pool: np.ndarray, classes: int, device: str | None = None, threads: int | None = None
@@ -39,7 +39,7 @@ class Learner:
         )
         lengths = np.square(pool - self._centre).sum(axis=1)
         typical = np.minimum(lengths, np.quantile(lengths, 0.99)).mean()
-        self._norm = np.array([0.5, 0.5 * typical], np.float32)  # a typical row is one long
+        self._norm = np.array([0.5, 0.5 * typical], np.float32)  # a typical row has norm 1
         self._rows = torch.from_numpy(placed(pool, self._centre, self._norm)).to(device)
 
     def fit(self, known: np.ndarray, labels: np.ndarray) -> tuple[Head, Head]:
@@ -47,29 +47,29 @@ class Learner:
         seen, codes = np.unique(labels, return_inverse=True)
         at, truth = (torch.from_numpy(v).to(self._rows.device) for v in (known, codes))
         weight, bias = fit_logistic(self._rows[at], truth)
-        certain = torch.nn.functional.one_hot(truth).float()
+        one_hot = torch.nn.functional.one_hot(truth).float()
         targets = (self._rows @ weight + bias).softmax(dim=1)
         if len(known) < len(targets):
-            agreed = ((targets + VETO) * (self._spread(at, certain) + VETO)) ** 2
+            agreed = ((targets + SMOOTHING) * (self._spread(at, one_hot) + SMOOTHING)) ** 2
             targets = agreed / agreed.sum(dim=1, keepdim=True)
-        targets[at] = certain
+        targets[at] = one_hot
 
-        # A rare class would drown in the pool, so its labels make up part of what it lacks.
+        # The pool would swamp a rare class, so its labelled rows get extra weight.
         mean = targets.mean(dim=0)
-        lack = (1 / len(seen) - mean).clamp(min=0) * len(targets) / certain.sum(dim=0)
-        roots = (1 + MAKE_UP * lack[truth]).sqrt()[:, None]  # of those rows' extra weights
+        deficit = (1 / len(seen) - mean).clamp(min=0) * len(targets) / one_hot.sum(dim=0)
+        roots = (1 + REBALANCE * deficit[truth]).sqrt()[:, None]  # of those rows' extra weights
         landmarks, design, unwhiten = self._basis
         extra = design[at] * roots
-        moments = ((targets - mean).T @ design + (roots * (certain - mean)).T @ extra).T
+        moments = ((targets - mean).T @ design + (roots * (one_hot - mean)).T @ extra).T
         solved = (_solved(extra, moments).T @ unwhiten.T).T  # BLAS is faster with few rows
-        own = OWN_FEW + (OWN_ALL - OWN_FEW) * len(known) / len(targets)
+        mix = MIX_FEW + (MIX_ALL - MIX_FEW) * len(known) / len(targets)
         near, linear = solved.split([len(landmarks), len(weight)])
-        parts = (SHARPNESS * part for part in (linear + own * weight, mean + own * bias, near))
+        parts = (SHARPNESS * part for part in (linear + mix * weight, mean + mix * bias, near))
         return self._head(seen, *parts, landmarks=landmarks), self._head(seen, weight, bias)
 
-    def _spread(self, at: torch.Tensor, certain: torch.Tensor) -> torch.Tensor:
-        start = certain.new_zeros(len(self._rows), certain.shape[1])
-        start[at] = certain
+    def _spread(self, at: torch.Tensor, one_hot: torch.Tensor) -> torch.Tensor:
+        start = one_hot.new_zeros(len(self._rows), one_hot.shape[1])
+        start[at] = one_hot
         spread = start
         for _ in range(STEPS):
             spread = torch.addmm(start, self._graph, spread, alpha=SPREAD)
@@ -102,7 +102,7 @@ class Learner:
     def _basis(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """The landmarks, and the pool's features in axes that make their ridge matrix I.
 
-        The last is what turns weights back from those axes.
+        The third value maps weights back from those axes.
         """
         rows = self._rows
         at = np.random.default_rng(0).permutation(len(rows))[:LANDMARKS].tolist()

@@ -1,4 +1,4 @@
-"""Embedder names. Apart from the networks, so that checking a name does not import torch."""
+"""Embedder names. Kept apart from the networks, so that checking a name does not import torch."""
 
 from pathlib import Path
 
