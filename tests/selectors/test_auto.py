@@ -48,11 +48,11 @@ def test_lone_glitches_do_not_swallow_the_budget():
     assert (select(features, 40).indices < 400).sum() <= 2
 
 
-def test_it_goes_where_the_model_doubts():
+def test_it_goes_where_the_model_is_uncertain():
     features = np.random.default_rng(0).normal(size=(9000, 8))
-    doubted = features[:, 0] > 1.5
-    probabilities = np.where(doubted[:, None], [0.5, 0.5], [0.999, 0.001])
-    assert doubted[select(features, 20, probabilities=probabilities).indices].mean() >= 0.9
+    uncertain = features[:, 0] > 1.5
+    probabilities = np.where(uncertain[:, None], [0.5, 0.5], [0.999, 0.001])
+    assert uncertain[select(features, 20, probabilities=probabilities).indices].mean() >= 0.9
 
 
 def test_with_labels_and_no_model_it_goes_where_the_classes_meet():
@@ -81,14 +81,14 @@ def test_whitening_divides_each_axis_by_a_power_of_its_variance(shape):
 
 def test_lazy_herding_picks_what_the_plain_loop_picks():
     rng = np.random.default_rng(0)
-    features, doubt = rng.normal(size=(300, 10)), rng.random(300)
+    features, uncertainty = rng.normal(size=(300, 10)), rng.random(300)
     ledger, unknown = Ledger(25, np.arange(3), Limits().checked(300)), np.full(300, -1)
     now = Round(Pool.of(features), ledger, unknown, None, None, rng)
-    herd = herding.Herd(now, np.arange(300), np.ones(300), doubt, unknown)
+    herd = herding.Herd(now, np.arange(300), np.ones(300), uncertainty, unknown)
     herd.pick(25)
     kernel, picks = herd._kernel.astype(float), [0, 1, 2]
     for _ in range(25):
-        gains = np.maximum(kernel - kernel[picks].max(axis=0), 0) @ doubt * doubt**0.25
+        gains = np.maximum(kernel - kernel[picks].max(axis=0), 0) @ uncertainty * uncertainty**0.25
         picks.append(int(gains.argmax()))
     assert ledger.picks == picks[3:]
 

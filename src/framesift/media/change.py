@@ -4,10 +4,10 @@ import numpy as np
 
 # A patch differs if its mean moved by more than this many times the noise of such patches.
 NOISE_MULTIPLE = 7
-# Whatever the noise, the bar lies between these, in levels of 255. Under heavy noise every frame
-# counts as changed, which costs only time.
-FINE_BARS = (3.5, 7.0), (5.0, 7.0), (5.0, 7.0)  # codecs take less care of U and V
-COARSE_BAR = 2.0, 3.5
+# Whatever the noise, the threshold lies between these, in levels of 255. Under heavy noise every
+# frame counts as changed, which costs only time.
+FINE_THRESHOLDS = (3.5, 7.0), (5.0, 7.0), (5.0, 7.0)  # codecs quantise U and V harder
+COARSE_THRESHOLD = 2.0, 3.5
 COARSE = 4  # cells
 
 
@@ -18,17 +18,17 @@ def has_changed(before: np.ndarray, after: np.ndarray) -> bool:
     """
     if before.shape != after.shape or min(after.shape[1:]) < 2 * COARSE:
         return True
-    for old, new, fine_bar in zip(before, after, FINE_BARS, strict=True):
+    for old, new, fine in zip(before, after, FINE_THRESHOLDS, strict=True):
         difference = np.subtract(new, old, dtype=np.float32)
-        if _stands_out(difference, *fine_bar) or _stands_out(_coarse(difference), *COARSE_BAR):
+        if _differs(difference, *fine) or _differs(_coarse(difference), *COARSE_THRESHOLD):
             return True
     return False
 
 
-def _stands_out(difference: np.ndarray, lowest: float, highest: float) -> bool:
+def _differs(difference: np.ndarray, lowest: float, highest: float) -> bool:
     pairs = difference[1:] + difference[:-1]
     patches = np.abs(pairs[:, 1:] + pairs[:, :-1]) / 4
-    noise = patches.mean() * np.sqrt(np.pi / 2)  # the deviation, if it is normal
+    noise = patches.mean() * np.sqrt(np.pi / 2)  # the standard deviation, if Gaussian
     return bool(patches.max() > min(max(NOISE_MULTIPLE * noise, lowest), highest))
 
 

@@ -1,4 +1,4 @@
-"""Open a file's video stream with PyAV, and word its failures for people."""
+"""Open a file's video stream with PyAV, and explain its failures."""
 
 from __future__ import annotations
 
@@ -51,12 +51,12 @@ def open_video(file: IO[bytes], threads: int = 1) -> Iterator[tuple[InputContain
 
 
 def packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[VideoStream]]:
-    """Yield the stream's packets that hold data."""
+    """Yield the stream's codec packets that hold data."""
     return (packet for packet in container.demux(stream) if packet.size)
 
 
 def decode(stream: VideoStream, packet: av.Packet[VideoStream] | None) -> list[av.VideoFrame]:
-    """Return the frames that a packet completes, or with None the last ones. Damage gives none."""
+    """Return the frames that a codec packet completes, or with None the rest. Damage gives none."""
     try:
         return stream.codec_context.decode(packet)
     except av.FFmpegError:

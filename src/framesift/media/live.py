@@ -20,7 +20,7 @@ from framesift.media.video import Frame
 
 SILENCE_SECONDS = 10.0  # after which a camera counts as gone
 LATE_SECONDS = 1.0  # a frame that has waited this long is not sampled
-FAR_BEHIND_SECONDS = 3.0  # nor even decoded, and so neither is the rest up to a key frame
+FAR_BEHIND_SECONDS = 3.0  # after this long, decoding skips to the next key frame
 LONGEST_STEP = 600  # seconds between frames; a longer one is a jump of the camera's clock
 WAITING_PACKETS = 256
 
@@ -28,7 +28,7 @@ Arrival = tuple["av.Packet[VideoStream] | None", float]  # None ends the stream
 
 
 class Connection:
-    """One unbroken run of a stream. Errors hold nothing of the URL."""
+    """One unbroken run of a stream. Errors never quote the URL."""
 
     def __init__(self, url: str, is_pipe: bool) -> None:
         try:
@@ -87,7 +87,7 @@ def _receive(
 ) -> None:
     """Keep the socket drained while the reader works, and note when each packet came."""
 
-    def hand_over(packet: av.Packet[VideoStream] | None) -> None:
+    def enqueue(packet: av.Packet[VideoStream] | None) -> None:
         arrival = packet, time.monotonic()
         while not done.is_set():
             with suppress(Full):
@@ -96,11 +96,11 @@ def _receive(
 
     with container:
         try:
-            with suppress(av.FFmpegError):  # a cut and a time-out end the run as its end does
+            with suppress(av.FFmpegError):  # a disconnect or a timeout ends the stream
                 for packet in packets(container, stream):
-                    hand_over(packet)
+                    enqueue(packet)
                     if done.is_set():
                         break
         finally:
-            hand_over(None)
+            enqueue(None)
             done.wait()  # the decoder belongs to the container

@@ -34,7 +34,7 @@ class Converter:
         return _upright(self._full, frame, _width(frame), frame.picture.height, "rgb24", "BICUBIC")
 
     def outline(self, frame: Frame, crop: Crop | None = None) -> np.ndarray:
-        """Return Y, U and V in cells of 4 × 4 pixels, or of 2 × 2 in a small frame."""
+        """Return Y, U and V, averaged in cells of 4 × 4 pixels, or of 2 × 2 in a small frame."""
         width, height = frame.picture.width, frame.picture.height
         cell = 2 if width * height < SMALL_FRAME else 4
         size = max(1, width // cell), max(1, height // cell)
@@ -57,7 +57,7 @@ def upright_size(frame: Frame) -> tuple[int, int]:
 
 
 def estimated_bytes(frame: Frame, square: np.ndarray, size: tuple[int, int] | None = None) -> int:
-    """Guess the size of a frame's still from that of its small square. `size` is the still's."""
+    """Estimate a still's JPEG bytes from those of its square. `size` is the still's, in pixels."""
     enlargement = prod(size or upright_size(frame)) / len(square) ** 2
     return round(len(_jpeg(square)) * enlargement**SIZE_EXPONENT)
 

@@ -1,4 +1,4 @@
-"""Learn what a video or image file is, without decoding more than a video's first frame."""
+"""Read a video's or image's metadata and digest, decoding at most a video's first frame."""
 
 import hashlib
 from collections import deque
@@ -33,7 +33,7 @@ class Probe:
     own_fps: Fraction | None = None  # of a raw stream
     packets: int = 0
     packet_digest: str = ""
-    openings: dict[int, str] = field(default_factory=dict)  # digests of the first so many packets
+    openings: dict[int, str] = field(default_factory=dict)  # n: the digest of n codec packets
 
 
 def digest_of(file: IO[bytes]) -> str:
@@ -51,7 +51,7 @@ def probe_image(file: IO[bytes]) -> Probe:
 
 
 def probe(file: IO[bytes], openings: Collection[int] = ()) -> Probe:
-    """`openings` are the packet counts of recordings that this file may have grown from."""
+    """`openings` are the codec packet counts of recordings that this file may have grown from."""
     size = file.seek(0, SEEK_END)
     if not size:
         raise SourceError("it is empty")
@@ -101,20 +101,20 @@ class _Clock:
         self._longest_gap = longest_gap
         self._recent: deque[int] = deque(maxlen=REORDER)
         self._earliest, self._latest = 2**63, -(2**63)
-        self._decoded: int | None = None
+        self._last_dts: int | None = None
 
-    def add(self, shown: int | None, decoded: int | None) -> None:
+    def add(self, pts: int | None, dts: int | None) -> None:
         self.count += 1
-        if shown is None or shown in self._recent:
+        if pts is None or pts in self._recent:
             self.is_steady = False
             return
-        self._recent.append(shown)
-        self._earliest, self._latest = min(self._earliest, shown), max(self._latest, shown)
+        self._recent.append(pts)
+        self._earliest, self._latest = min(self._earliest, pts), max(self._latest, pts)
         self.span = self._latest - self._earliest
-        if decoded is not None:
-            if self._decoded is not None and not 0 < decoded - self._decoded < self._longest_gap:
+        if dts is not None:
+            if self._last_dts is not None and not 0 < dts - self._last_dts < self._longest_gap:
                 self.is_steady = False
-            self._decoded = decoded
+            self._last_dts = dts
 
 
 def _stated_length(file: IO[bytes]) -> int:

@@ -12,9 +12,9 @@ from av.video.stream import VideoStream
 
 from framesift.media.container import decode
 
-REORDER = 32  # packets; no codec shows a frame further than this from where it is stored
-MOST_WAITING = 1000  # packets
-# Decoders that can tell, packet by packet, that no other frame is built on a frame.
+REORDER = 32  # codec packets; no codec shows a frame further than this from where it is stored
+MOST_WAITING = 1000  # codec packets
+# Decoders that can tell, packet by packet, that no other frame references a frame.
 SKIP_UNREFERENCED = {"h264", "hevc", "mpeg2video", "mpeg4"}
 
 Marked = tuple["av.Packet[VideoStream]", bool]  # a packet, and whether its frame is wanted
@@ -93,7 +93,7 @@ def _needed(marked: Iterable[Marked]) -> Iterator[tuple[av.Packet[VideoStream] |
             key = len(waiting)
         waiting.append((packet, is_wanted))
         if is_wanted or len(waiting) > MOST_WAITING:
-            # A frame that is shown before its key frame may be built on the frames before that.
+            # A frame that is shown before its key frame may reference earlier frames.
             if key and (packet.pts or 0) >= (waiting[key][0].pts or 0):
                 del waiting[:key]
                 is_cut = True

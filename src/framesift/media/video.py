@@ -21,7 +21,7 @@ from framesift.media.sparse import MissedError, first_of_each_tick, wanted_pictu
 
 ZERO, MICROSECOND = Fraction(0), Fraction(1, 1_000_000)
 WORTH_A_SEEK = 4  # seconds
-LONGEST_PAUSE = 30 * 86_400  # seconds; after a longer one, it is the clock that was set
+LONGEST_PAUSE = 30 * 86_400  # seconds; a longer gap means that the clock was reset
 
 
 @dataclass(frozen=True)
@@ -112,9 +112,9 @@ class Video:
                     marked = first_of_each_tick(
                         data, origin / time_base, time_base * rate, start, stop
                     )
-                    look = _pixel_aspect(stream), stream.guessed_rate or Fraction(25)
+                    traits = _pixel_aspect(stream), stream.guessed_rate or Fraction(25)
                     for picture in wanted_pictures(stream, marked):
-                        yield Frame((picture.pts or 0) * time_base - origin, picture, *look)
+                        yield Frame((picture.pts or 0) * time_base - origin, picture, *traits)
                     return
 
     def _read(self, seek: Fraction | None) -> Iterator[Frame]:

@@ -1,4 +1,4 @@
-"""Take the rows that the model doubts most, leaving near-copies of a pick for last."""
+"""Take the rows of highest uncertainty, leaving near-copies of a pick for last."""
 
 from collections.abc import Callable
 
@@ -12,11 +12,11 @@ LEAST_UNCERTAINTY = 1e-9
 
 
 def by_uncertainty(now: Round, measure: Callable[[np.ndarray], np.ndarray], reason: str) -> str:
-    """Before there is a model, all rows are equally in doubt, and the order is random."""
+    """Before there is a model, all rows are equally uncertain, and the order is random."""
     if now.probabilities is None:
-        doubt, reason = 1 - now.rng.random(len(now.pool)), "at random, with no model yet"
+        uncertainty, reason = 1 - now.rng.random(len(now.pool)), "at random, with no model yet"
     else:
-        doubt = np.maximum(measure(now.probabilities), LEAST_UNCERTAINTY)
-    goal = Objective(reason, doubt, lambda _, nearest: freshness(nearest))
+        uncertainty = np.maximum(measure(now.probabilities), LEAST_UNCERTAINTY)
+    goal = Objective(reason, uncertainty, lambda _, nearest: freshness(nearest))
     lazy_greedy(now.pool.gathered, now.ledger, goal)
     return RANDOM if now.probabilities is None else UNCERTAINTY

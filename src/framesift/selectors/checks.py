@@ -78,7 +78,7 @@ def as_probabilities(values: Any, rows: int) -> np.ndarray | None:
     require_finite(probabilities, "probabilities")
     if probabilities.min(initial=0) < 0 or probabilities.max(initial=0) > 1.001:
         raise BadValueError("probabilities must lie between 0 and 1: apply softmax to logits")
-    return probabilities if probabilities.shape[1] > 1 else None  # one class: nothing to doubt
+    return probabilities if probabilities.shape[1] > 1 else None  # one class is always certain
 
 
 def as_labels(values: Any, rows: int, name: str) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 def known_classes(
     labels: np.ndarray, probabilities: np.ndarray | None, candidates: np.ndarray
 ) -> np.ndarray:
-    """Return each sample's label, or else the model's guess.
+    """Return each sample's label, or else the model's prediction.
 
     Scores with and without a class do not compare. So while one of the `candidates` has neither,
     or only one class is known, all get −1, and the score is the plain rate gain of Eq. 10.

@@ -69,7 +69,7 @@ def candidate_scores(
         span = slice(start, start + BLOCK_ROWS)
         rows = np.asarray(candidates[span])
         scores[span] = scorer(rows, labels[span])
-        # A bad row spoils its own score, which is cheaper to look at than the row.
+        # A non-finite row has a non-finite score, which is cheaper to check.
         if not np.isfinite(scores[span]).all():
             require_finite(rows, "candidates", start)
             raise BadValueError("candidates holds values too large to square: scale them down")
@@ -123,9 +123,9 @@ class _RateWithOneMore:
     def _by_difference(self, rows: np.ndarray) -> np.ndarray:
         lengths = squared_norms(rows)
         form = (lengths - squared_norms(rows @ self._map.T)).astype(np.float64)
-        shaky = np.flatnonzero(form < CANCELLATION * lengths)
-        precise = rows[shaky].astype(np.float64)
-        form[shaky] = squared_norms(precise) - squared_norms(precise @ self._exact.T)
+        imprecise = np.flatnonzero(form < CANCELLATION * lengths)
+        precise = rows[imprecise].astype(np.float64)
+        form[imprecise] = squared_norms(precise) - squared_norms(precise @ self._exact.T)
         return np.maximum(form, 0)
 
     def _by_triangle(self, rows: np.ndarray) -> np.ndarray:
@@ -143,7 +143,7 @@ def _factor(rows: np.ndarray, alpha: float) -> np.ndarray:
     try:
         return np.linalg.cholesky(np.eye(len(gram)) + alpha * gram)
     except np.linalg.LinAlgError as error:
-        raise BadValueError("the rows are too long for this eps2: scale them down") from error
+        raise BadValueError("the rows are too large for this eps2: scale them down") from error
 
 
 def _half_log_det(factor: np.ndarray) -> float:

@@ -7,7 +7,7 @@ from framesift.selectors.round import Round
 
 
 def entropy(now: Round) -> str:
-    return by_uncertainty(now, _bits, "the model is unsure of the class")
+    return by_uncertainty(now, _bits, "its predicted class has high entropy")
 
 
 def _bits(probabilities: np.ndarray) -> np.ndarray:

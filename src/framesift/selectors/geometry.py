@@ -27,19 +27,19 @@ def nearest_distances(rows: np.ndarray, picks: np.ndarray) -> np.ndarray:
 
 
 def freshness(nearest: np.ndarray) -> np.ndarray:
-    """Return 1, or far less for a near-copy of a pick, which so comes after all distinct rows."""
+    """Return 1, or far less for a near-copy of a pick, so that it ranks after all distinct rows."""
     return np.clip(nearest / NEAR_COPY, 1e-3, 1) ** 4
 
 
 def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
-    """Return the rows of the `count` highest scores, best first. Of equals, the earlier wins."""
+    """Return the rows of the `count` highest scores, best first. Ties go to the earlier row."""
     rows = np.flatnonzero(are_best(scores, count))
     return rows[np.argsort(-scores[rows], kind="stable")]
 
 
 def are_best(scores: np.ndarray, count: int) -> np.ndarray:
     """As `best_rows`, but return whether each row is one."""
-    bar = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
-    best = scores > bar
-    best[np.flatnonzero(scores == bar)[: count - np.count_nonzero(best)]] = True
+    cut = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    best = scores > cut
+    best[np.flatnonzero(scores == cut)[: count - np.count_nonzero(best)]] = True
     return best

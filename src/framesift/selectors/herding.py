@@ -1,12 +1,12 @@
-"""Herding by doubt (after Bae et al., ICLR 2025): pick the x that maximises
+"""Uncertainty herding (after Bae et al., ICLR 2025): pick the x that maximises
 
     u_x^¼ · Σ_t w_t u_t · max(0, k(x, t) − max_chosen k(s, t))
 
-over the rows t of a sample, where u is the model's doubt and w the row's weight. Gains only
-fall, so only the most promising are worked out again after a pick.
+over the rows t of a sample, where u is the model's uncertainty and w the row's weight. Gains only
+fall, so only the largest are recomputed after a pick.
 
-A group of near-duplicates weighs the root of its size, so that hours of empty road do not
-outvote all else. Where every label is known, the kernel is zero between classes.
+A group of near-duplicates weighs the square root of its size, so that hours of empty road do not
+dominate. Where every label is known, the kernel is zero between classes.
 """
 
 import numpy as np
@@ -21,10 +21,10 @@ from framesift.selectors.round import Round
 from framesift.selectors.sample_space import SampleSpace
 
 NEAR_DUPLICATE = 0.01  # a squared distance; that of two unrelated rows is about 2
-WIDTH = 2  # the kernel's, in median squared distances to the nearest pick
-OWN_DOUBT = 0.25  # the power of a candidate's own doubt
-PAYS = 1e-3  # a gain below this share of what is covered is a matter of noise
-REFRESH = 64  # stale gains worked out at once
+WIDTH = 2  # the kernel's width, in median squared distances to the nearest pick
+OWN_UNCERTAINTY = 0.25  # the power of a candidate's own uncertainty
+LEAST_GAIN = 1e-3  # a gain below this share of what is covered is noise
+REFRESH = 64  # stale gains recomputed at once
 CHUNK = 512
 
 
@@ -34,26 +34,26 @@ class Herd:
         now: Round,
         rows: np.ndarray,
         counts: np.ndarray,
-        doubt: np.ndarray,
+        uncertainty: np.ndarray,
         classes: np.ndarray,
     ) -> None:
         """`rows` is the sample, and `counts` how many of the pool's rows each stands for."""
         self._pool, self._ledger, self._rows, self._counts = now.pool, now.ledger, rows, counts
         self._classes = classes
-        self._doubted = (doubt[rows] > 0.5) & (np.ptp(doubt[rows]) > 0)
+        self._is_uncertain = (uncertainty[rows] > 0.5) & (np.ptp(uncertainty[rows]) > 0)
         self._space = SampleSpace(now.pool.block_of(rows).centred())
         self._points = self._space.points
         self._mapped = self._space.whitened(self._points)
 
         tempered = counts / np.sqrt(self._group_sizes())
-        weights = tempered * doubt[rows] * now.ledger.priority[rows]
+        weights = tempered * uncertainty[rows] * now.ledger.priority[rows]
         self._weights = (weights / weights.sum()).astype(np.float32)
-        self._factors = doubt[rows] ** OWN_DOUBT * now.ledger.worth[rows]
+        self._factors = uncertainty[rows] ** OWN_UNCERTAINTY * now.ledger.worth[rows]
 
         chosen = now.ledger.chosen
         self._width = 2 * squared_norms(self._mapped - self._mapped.mean(axis=0)).mean()
         if len(chosen) > 1:
-            nearest = nearest_distances(self._mapped, self._space.whitened(self._place(chosen)))
+            nearest = nearest_distances(self._mapped, self._space.whitened(self._points_of(chosen)))
             self._width = WIDTH * np.quantile(nearest, 0.5, weights=tempered, method="inverted_cdf")
         self._width = np.float32(max(self._width, NEAR_DUPLICATE))
         self._kernel = self._similarities(rows, self._mapped)
@@ -61,10 +61,10 @@ class Herd:
         self._is_copy = np.zeros(len(rows), bool)
         self._known = 0  # how many of the chosen rows are in those two
 
-    def pick(self, most: int, *, while_it_pays: bool = False) -> bool:
+    def pick(self, most: int, *, stop_early: bool = False) -> bool:
         """Take up to `most` rows. Return False if the sample ran out of rows worth taking."""
         ledger, last = self._ledger, len(self._ledger.picks) + most
-        self._take_in(ledger.chosen[self._known :])
+        self._add_picks(ledger.chosen[self._known :])
         gains = np.full(len(self._rows), np.inf)
         while len(ledger.picks) < last and not ledger.done:
             gains[self._is_copy | ~ledger.open[self._rows]] = -1
@@ -79,19 +79,19 @@ class Herd:
                 )
                 fresh[stale] = True
             gain = gains[best] / self._factors[best]
-            if gain <= (PAYS * float(self._weights @ self._covered) if while_it_pays else 0):
+            if gain <= (LEAST_GAIN * float(self._weights @ self._covered) if stop_early else 0):
                 return False
             count = max(1, round(self._counts @ (self._kernel[best] > self._covered)))
-            reason = f"best match so far for {count:,}" if count > 1 else "unlike any other pick"
-            doubted = ", and its class is in doubt" if self._doubted[best] else ""
-            ledger.take(self._rows[best], gain, reason + doubted)
+            reason = f"stands for {count:,} similar frames" if count > 1 else "unlike other picks"
+            note = ", and its class is uncertain" if self._is_uncertain[best] else ""
+            ledger.take(self._rows[best], gain, reason + note)
             self._cover(self._kernel[[best]], self._points[[best]])
         return True
 
-    def _take_in(self, picks: np.ndarray) -> None:
-        everything = self._place(picks)
+    def _add_picks(self, picks: np.ndarray) -> None:
+        all_points = self._points_of(picks)
         for start in range(0, len(picks), CHUNK):
-            some, points = picks[start : start + CHUNK], everything[start : start + CHUNK]
+            some, points = picks[start : start + CHUNK], all_points[start : start + CHUNK]
             self._cover(self._similarities(some, self._space.whitened(points)), points)
 
     def _cover(self, similarities: np.ndarray, points: np.ndarray) -> None:
@@ -99,8 +99,8 @@ class Herd:
         self._is_copy |= nearest_distances(self._points, points) < NEAR_COPY
         self._known += len(points)
 
-    def _place(self, rows: np.ndarray) -> np.ndarray:
-        return self._space.softened(self._pool.block_of(rows).centred())
+    def _points_of(self, rows: np.ndarray) -> np.ndarray:
+        return self._space.soft_normalised(self._pool.block_of(rows).centred())
 
     def _similarities(self, rows: np.ndarray, mapped: np.ndarray) -> np.ndarray:
         kernel = squared_distances(mapped, self._mapped)

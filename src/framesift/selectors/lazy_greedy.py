@@ -23,18 +23,18 @@ PANEL = 8
 class Objective:
     """A row's gain is its weight times `factor(residual, squared distance to the nearest pick)`.
 
-    A factor below zero bars the row.
+    A factor below zero excludes the row.
     """
 
     reason: str
     weights: np.ndarray | float
     factor: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    span: Span | None = None  # picks join it, scaled by the root of their weight
+    span: Span | None = None  # picks join it, scaled by the square root of their weight
     tracks_nearest: bool = True  # whether this loop's own picks count in the distances
 
 
 def lazy_greedy(pool: Pool, ledger: Ledger, goal: Objective, most: float = np.inf) -> None:
-    """Pick until the ledger is done, `most` rows are taken, or every row is barred."""
+    """Pick until the ledger is done, `most` rows are taken, or every row is excluded."""
     if ledger.done:
         return
     nothing = np.empty((0, pool.dim), np.float32)

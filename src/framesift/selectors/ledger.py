@@ -42,7 +42,7 @@ class Ledger:
         self.worth = self.priority  # what each row's gain is multiplied by
         if limits.costs is not None and len(self.open):
             self.worth = self.priority * (limits.costs.min() / limits.costs)
-            self._dearest = limits.costs.max()
+            self._highest_cost = limits.costs.max()
             self.open &= limits.costs <= self._allowance
         if limits.min_gap:
             self._by_position = np.argsort(limits.positions)
@@ -79,7 +79,7 @@ class Ledger:
                 self.open &= groups != groups[row]
         if limits.costs is not None:
             self._allowance -= limits.costs[row]
-            if self._allowance < self._dearest:
+            if self._allowance < self._highest_cost:
                 self.open &= limits.costs <= self._allowance
         if limits.min_gap:
             self._close_around(row)

@@ -1,4 +1,4 @@
-"""What a selection must keep to, besides its count."""
+"""Constraints on a selection, besides its budget."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -7,7 +7,7 @@ from framesift.selectors.round import Round
 
 
 def margin(now: Round) -> str:
-    return by_uncertainty(now, margin_uncertainty, "the model is torn between two classes")
+    return by_uncertainty(now, margin_uncertainty, "its two likeliest classes are close")
 
 
 def margin_uncertainty(probabilities: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
-"""Find, in one pass over the whole pool, what the picks leave far from covered.
+"""Find, in one pass over the whole pool, the rows that are far from every pick.
 
 A row is novel if it is several times as far from its nearest pick as that pick's other rows
-are. The measure is local, so a small change before a quiet camera counts beside a busy one.
+are. The measure is local, so a small change at a quiet camera counts as much as a large
+one at a busy camera.
 """
 
 import numpy as np
@@ -27,7 +28,7 @@ GROUPS_PER_BLOCK, GROUPS = 64, 1000
 def novel_groups(pool: Pool, ledger: Ledger, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return an open row of each group of novel rows, and the group's size. Most novel first.
 
-    A group that ordinary rows come close to is only the edge of something, and is left out.
+    A group that ordinary rows come close to is only the edge of a common scene, and is left out.
     """
     picks, rows = pool.block_of(ledger.chosen).centred(), pool.block_of(sample).centred()
     floor = LEAST_USUAL * 2 * np.median(squared_norms(rows))

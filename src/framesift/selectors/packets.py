@@ -11,7 +11,7 @@ SAMPLES_AT_ONCE = 8192
 
 
 class Packets:
-    """A lazy matrix. A packet's row is its class-wise means, joined and made one long.
+    """A lazy matrix. A packet's row is its class-wise means, concatenated and L2-normalised.
 
     Where classes are not known, the row is the packet's plain mean.
     """

@@ -92,7 +92,7 @@ class Pool:
         return Block(0, np.asarray(self.features[ordered])[places], self.scaling)
 
     def take(self, indices: np.ndarray) -> np.ndarray:
-        """Return some rows, centred and one long."""
+        """Return some rows, centred and L2-normalised."""
         return self.block_of(indices).rows()
 
     @cached_property
@@ -150,7 +150,7 @@ def _on_threads(function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
 
 
 def measure_block(block: Block) -> tuple[np.ndarray, float]:
-    """Return each column's sum, and the size of the largest value."""
+    """Return each column's sum, and the largest absolute value."""
     rows = widened(block.raw)
     largest = float(np.maximum(rows.max(), -rows.min()))
     if largest < PAST_FLOAT16:

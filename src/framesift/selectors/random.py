@@ -8,10 +8,10 @@ from framesift.selectors.round import RANDOM, Round
 
 def random(now: Round) -> str:
     ledger = now.ledger
-    # The first of some exponential clocks to ring is a draw in proportion to their rates.
-    earliness = -now.rng.exponential(size=len(now.pool)) / ledger.worth
+    # Ranking by exponential keys samples in proportion to the weights, without replacement.
+    keys = -now.rng.exponential(size=len(now.pool)) / ledger.worth
     while not ledger.done:
-        for row in best_rows(np.where(ledger.open, earliness, -np.inf), ledger.wanted):
+        for row in best_rows(np.where(ledger.open, keys, -np.inf), ledger.wanted):
             if ledger.open[row]:
                 ledger.take(row, 0, "at random")
     return RANDOM

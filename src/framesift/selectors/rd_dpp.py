@@ -1,4 +1,4 @@
-"""Bi-modal RD-DPP (Algorithm 1): diversity while it pays, then the model's doubt for good."""
+"""Bi-modal RD-DPP (Algorithm 1): diversity until its gain stalls, then uncertainty sampling."""
 
 from framesift.selectors.coding_rate import semantic_diversity
 from framesift.selectors.margin import margin

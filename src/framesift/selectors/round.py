@@ -1,4 +1,4 @@
-"""What a strategy is told. It takes picks through the ledger until that is done."""
+"""A strategy's input. The strategy records picks in the ledger until `ledger.done`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -12,7 +12,7 @@ class SampleSpace:
     def __init__(self, centred: np.ndarray) -> None:
         lengths = squared_norms(centred)
         self._scale = np.minimum(lengths, np.quantile(lengths, 0.99)).mean() or np.float32(1)
-        self.points = points = self.softened(centred)
+        self.points = points = self.soft_normalised(centred)
         is_wide = len(points) < points.shape[1]
         gram = points @ points.T if is_wide else points.T @ points
         variances, axes = np.linalg.eigh(gram.astype(np.float64))
@@ -22,10 +22,10 @@ class SampleSpace:
             axes = points.T @ axes / np.sqrt(variances.clip(1e-3 * floor))
         self._axes = (axes * np.sqrt(shrink)).astype(np.float32)
 
-    def softened(self, centred: np.ndarray) -> np.ndarray:
-        """Bound the rows' lengths, with a typical row one long.
+    def soft_normalised(self, centred: np.ndarray) -> np.ndarray:
+        """Bound the rows' norms, so that a typical row has norm 1.
 
-        Unit rows would blow the noise of a still scene up to the size of a real change.
+        L2 normalisation would amplify the noise of a still scene to the size of a real change.
         """
         return centred * np.sqrt(2 / (squared_norms(centred) + self._scale))[:, None]
 

@@ -12,7 +12,7 @@ PAST_FLOAT16 = 2.0**16  # `widened` makes float16's NaN and infinity at least th
 @dataclass(frozen=True)
 class Scaling:
     centre: np.ndarray
-    largest: float  # the size of the largest raw value
+    largest: float  # the largest absolute raw value
 
     def centred(self, raw: np.ndarray) -> np.ndarray:
         rows = widened(raw)
@@ -22,7 +22,7 @@ class Scaling:
         return rows.astype(np.float32, copy=False)
 
     def unit(self, raw: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """Centre the rows and make each one long. A row at the mean stays zero."""
+        """Centre the rows and L2-normalise each. A row at the mean stays zero."""
         rows = self.centred(raw)
         lengths = np.sqrt(squared_norms(rows))
         shrink = 1 / np.where(lengths > 0, lengths, 1)

@@ -17,7 +17,7 @@ class Span:
         self.ridge = ridge
 
     def add(self, row: np.ndarray, quality: float = 1) -> np.ndarray:
-        """Take in a pick, and return the direction that it adds to V."""
+        """Add a pick, and return the direction that it adds to V."""
         row = row.astype(np.float64)
         rest = row - (self.directions @ row) @ self.directions
         pivot = rest @ row + self.ridge / quality**2

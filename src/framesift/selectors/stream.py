@@ -21,7 +21,7 @@ def stream(now: Round) -> str:
     for span in pool.spans():
         indices = span.start + np.flatnonzero(offered[span])
         rows = pool.take(indices)
-        # A row's chance goes by its squared length, which so carries its priority and cost.
+        # A row's probability grows with its squared norm, so the norm carries priority and cost.
         for position in sampler.replay(rows * np.sqrt(ledger.worth[indices, None])):
             is_new = nearest_distances(rows[[position]], taken)[0] >= NEAR_COPY
             if is_new and ledger.open[indices[position]]:

@@ -1,7 +1,7 @@
 """When a stream may spend its budget, and how freely.
 
-The paper's q is the budget left over the items left. A steady pace lets the budget trickle into a
-small reserve instead. A pick needs a whole unit of it, and q rises as it fills. So an eventful
+The paper's q is the budget left over the items left. A steady pace uses a small token bucket, the
+reserve, instead. A pick needs a whole token, and q rises as the reserve fills. So an eventful
 minute cannot take the hour's budget, and a quiet hour leaves its share to the rest.
 """
 
@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 SWING = 10  # q is this many times its even value at a full reserve, and as much below at none
-HASTE = 4  # once the budget left needs this many times the even pace, every chance is taken
+CATCH_UP = 4  # when the budget left needs this many times the even pace, pick whenever allowed
 TINY = 1e-9
 
 
@@ -24,7 +24,7 @@ class Pace:
     length: int | None
     per: float | None
     steady: bool
-    picks: "array[float]" = field(default_factory=lambda: array("d"))  # the clock at the latest
+    picks: "array[float]" = field(default_factory=lambda: array("d"))  # the latest picks' times
     credit: float = 0  # the reserve after the last pick
     start: float = 0  # the clock at the first item
 
@@ -32,7 +32,7 @@ class Pace:
         self.picks = array("d", self.picks)
 
     def rates(self, clock: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Return q for each item if no other is taken first: 0 to refuse, and infinity to insist.
+        """Return q for each item if no other is taken first: 0 rejects it, infinity forces it.
 
         `counts` is the number of items up to and including each.
         """
@@ -53,9 +53,9 @@ class Pace:
         credit = self._credit(clock)
         if self.per is None:
             fill = credit / np.minimum(free + 1, self._reserve)
-            fill[even >= min(1, HASTE * self.budget / max(self.length or 0, 1))] = 1
+            fill[even >= min(1, CATCH_UP * self.budget / max(self.length or 0, 1))] = 1
             credit[even >= 1] = 1  # there is budget for every item that is left
-        else:  # keep some of the period's budget free too, or its end would be blind
+        else:  # keep some of the period's budget free too, so that its end can still be sampled
             fill = np.minimum(credit / self._reserve, free / min(self._reserve, self.budget / 2))
         rates = np.where(fill >= 1 - TINY, np.inf, even * SWING ** (2 * np.minimum(fill, 1) - 1))
         return np.where((free > 0) & (credit >= 1 - TINY), rates, 0)
@@ -81,7 +81,7 @@ class Pace:
         else:
             opening = 0.0, min(self._reserve, self.budget) / 2
             last, held = (self.picks[-1], self.credit) if self.picks else opening
-            end = (self.length or 0) * (1 - 1 / self.budget)  # the last pick has its choice too
+            end = (self.length or 0) * (1 - 1 / self.budget)  # leave the last pick a choice
             passed = np.minimum((clock - last) / (end - last), 1) if end > last else clock * 0 + 1
             credit = held + (self.budget - len(self.picks) - held) * passed
         return np.minimum(credit, self._reserve)

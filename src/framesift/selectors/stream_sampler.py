@@ -2,7 +2,7 @@
 
 Item t is taken with probability min(1, q_t · xᵀΣ⁻¹x / tr(Σ⁻¹A_t)), where Σ = λI + Σ_picks xxᵀ
 and A_t is the mean of xxᵀ over all that was seen. Σ changes only at a pick. So a block is scored
-with one solve, and a pick mends the later scores by a rank-1 term.
+with one solve, and a pick updates the later scores by a rank-1 term.
 """
 
 import json
@@ -32,7 +32,7 @@ STATE_FORMAT = 1
 class StreamSampler:
     """Picks at most `budget` of `length` items, or at most `budget` in any `per` seconds.
 
-    Rows are taken as they are, and should be centred and about one long. For raw embeddings,
+    Rows are taken as they are, and should be centred, with norms near 1. For raw embeddings,
     `centre` does that with the mean so far. With `steady`, the sampler refuses near-copies of a
     pick and paces its spending. Without, it is Algorithm 1.
     """
@@ -71,7 +71,7 @@ class StreamSampler:
         return len(self.replay(row, None if time is None else [time])) == 1
 
     def replay(self, rows: Any, times: Any = None) -> np.ndarray:
-        """Candidates each row in turn, and return the positions within `rows` of those taken."""
+        """Offer each row in turn, and return the positions within `rows` of those taken."""
         rows = self._checked(rows)
         clock = self._clock(times, len(rows))
         if len(rows) and not self.seen:
@@ -84,7 +84,7 @@ class StreamSampler:
         return np.array(taken, np.int64)
 
     def recall(self, rows: Any, times: Any = None) -> None:
-        """Before the first item, learn of earlier picks, oldest first, and pick unlike them.
+        """Before the first item, add earlier picks, oldest first, so that new ones differ.
 
         With their `times`, they also count against a budget that recurs.
         """
@@ -95,7 +95,7 @@ class StreamSampler:
         if times is not None and self._pace.per:
             for time in self._clock(times, len(given)).tolist():
                 self._pace.spend(time)
-        self._covariance.factor = updated_factor(self._covariance.factor, self._placed(given))
+        self._covariance.factor = updated_factor(self._covariance.factor, self._normalised(given))
         self._picks = np.vstack([self._picks, given])[-REMEMBERED:]
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -157,8 +157,8 @@ class StreamSampler:
         self._last_time = float(times[-1])
         return times
 
-    def _placed(self, given: np.ndarray) -> np.ndarray:
-        """With `centre`, take from each row the mean up to it, and bound its length by one."""
+    def _normalised(self, given: np.ndarray) -> np.ndarray:
+        """With `centre`, subtract the running mean from each row, and bound its norm by 1."""
         if not self._centre:
             return given
         sums = self._sum + np.cumsum(given, axis=0)
@@ -169,16 +169,16 @@ class StreamSampler:
         return rows / np.where(lengths > 0, lengths, 1)[:, None]
 
     def _decide(self, given: np.ndarray, clock: np.ndarray) -> list[int]:
-        rows, matrices = self._placed(given), self._covariance
+        rows, matrices = self._normalised(given), self._covariance
         draws, scores = self._rng.random(len(rows)), matrices.scores(rows)
         counts = self.seen + 1 + np.arange(len(rows))
         taken: list[int] = []
         start = 0  # the rows before this one have been seen
         while self._pace.budget and start < len(rows):
             rates = self._pace.rates(clock[start:], counts[start:])
-            insists, totals = rates == np.inf, matrices.total + np.cumsum(scores[start:])
-            odds = np.where(insists, 0, rates) * scores[start:] * counts[start:]
-            winners = start + np.flatnonzero(insists | (draws[start:] * totals < odds))
+            forced, totals = rates == np.inf, matrices.total + np.cumsum(scores[start:])
+            odds = np.where(forced, 0, rates) * scores[start:] * counts[start:]
+            winners = start + np.flatnonzero(forced | (draws[start:] * totals < odds))
             pick = next((row for row in winners.tolist() if not self._refuses(given[row])), None)
             if pick is None:
                 break
@@ -196,7 +196,7 @@ class StreamSampler:
         if not self._pace.steady:
             return False
         near = (RAW_NEAR_COPY if self._centre else NEAR_COPY) * (row @ row)
-        # A frozen stream repeats the latest pick, which spares a look at the others.
+        # A frozen stream repeats the latest pick, so check that one first.
         return any(
             (squared_norms(picks - row) <= near).any() for picks in (self._picks[-1:], self._picks)
         )

@@ -1,4 +1,4 @@
-"""How unsure the class of each row is, by a model's probabilities or by the labels alone."""
+"""Each row's uncertainty, from a model's probabilities or from the labels alone."""
 
 import numpy as np
 
@@ -8,11 +8,11 @@ from framesift.selectors.round import Round
 
 MOST_LABELS = 10_000
 RIDGE = 0.3
-SHARPNESS = 6  # turns a ridge fit to 0 and 1 into about the logits of a logistic head
+SHARPNESS = 6  # scales a ridge fit of one-hot targets to about the logits of a logistic head
 
 
 def uncertainty_of(now: Round) -> np.ndarray | None:
-    """Return one minus the margin, or None where there is nothing to doubt with, or about."""
+    """Return one minus the margin, or None with fewer than two classes or no unlabelled row."""
     if now.probabilities is not None:
         return margin_uncertainty(now.probabilities)
     known = np.flatnonzero(now.labels >= 0)
