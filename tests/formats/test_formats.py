@@ -81,7 +81,7 @@ def test_in_the_flat_formats_the_column_is_named_after_the_control(form):
 @pytest.mark.parametrize("form", [json.dumps, as_csv])
 def test_a_column_beside_boxes_is_a_class_only_if_the_user_says_so(form):
     content = form([flat("a", camera="north", label=[RECTANGLE])])
-    with pytest.raises(ValueError, match="--field"):
+    with pytest.raises(ValueError, match="`field=`"):
         read(content)
     assert said(read(content, field="label")) == [("a", (CAR,))]
     assert said(read(content, field="camera")) == [("a", "north"), ("a", (CAR,))]
@@ -90,7 +90,7 @@ def test_a_column_beside_boxes_is_a_class_only_if_the_user_says_so(form):
 @pytest.mark.parametrize("form", [json.dumps, as_csv])
 def test_of_two_controls_the_user_chooses(form):
     content = form([flat("a", traffic="heavy", weather="wet")])
-    with pytest.raises(ValueError, match=r"'traffic', 'weather'.*--field"):
+    with pytest.raises(ValueError, match=r"'traffic', 'weather'.*`field=`"):
         read(content)
     assert said(read(content, field="Weather")) == [("a", "wet")]
 
@@ -168,7 +168,7 @@ def test_a_cvat_tag_is_a_pre_label_until_someone_checks_or_changes_it(tag, expec
 def test_one_bad_image_is_reported_and_the_others_are_read():
     rows = read(xml(("a", '<box label="car" xtl="1"/>'), ("b", '<tag label="wet"/>')))
     assert [(row.fault, row.label) for row in rows] == [("it lacks 'ytl'", ""), ("", "wet")]
-    lines = ["0 .5 .5 .1 .1 .93", "0 50 50 10 10", "4 .5 .5 .1 .1", "0 .5 .5 nan .1", "car .5"]
+    lines = ["0 .5 .5 .1", "0 50 50 10 10", "4 .5 .5 .1 .1", "0 .5 .5 nan .1", "car .5"]
     files = {f"labels/{n}.txt": line.encode() for n, line in enumerate([*lines, "0 .25 .4 .3 .4"])}
     rows = bundle(files | {"obj.names": b"car\n"})
     assert [bool(row.fault) for row in rows] == [True] * 5 + [False]
@@ -185,8 +185,8 @@ def test_yolo_takes_an_image_with_no_text_file_as_empty_only_under_images():
 def test_any_name_comes_back_the_same_from_each_format(label, name):
     boxes = ((name, CAR[1]),)
     still = Still("a", "images/train/a.jpg", "=1", 0, (200, 100), (label, 0.5), boxes=boxes)
-    for written in (coco.dataset({"train": [still]}), yolo.dataset({"train": [still]})):
-        assert [row.boxes for row in bundle(written)] == [boxes]
+    for writer in (coco, yolo):
+        assert [row.boxes for row in bundle(writer.dataset({"train": [still]}, [name]))] == [boxes]
     rows = bundle(cvat.task([still], [label], [name]))
     assert [(row.label, row.unchecked) for row in rows if row.label] == [(label, True)]
     tasks = json.loads(label_studio.project([still], [label], [], "")["tasks.json"])
@@ -213,7 +213,7 @@ def test_each_class_gets_a_plain_folder_of_its_own(names):
         ("<View/>", "not a label file"),
         ('[{"data": {', "cannot be read"),
         ('[{"a":' + "[" * 100_000, "cannot be read"),
-        ('[{"image_id": 1, "score": 0.9}]', "not a label file"),
+        ('[{"image_id": 1, "caption": "a car"}]', "not a label file"),
         ('{"images": [], "annotations": [{"image_id": 1}]}', "no image"),
         ("video,frame,label\na.mp4,25,wet", "by time"),
     ],

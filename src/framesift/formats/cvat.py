@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from io import StringIO
+from itertools import count
 from posixpath import basename
 from xml.etree.ElementTree import Element
 
@@ -28,6 +29,7 @@ from framesift.formats.stills import Documents, Still
 STATUS, CHECKED, GUESS = "status", "checked", "guess: "
 NEW_CLASS, TYPED = "new class", "name"  # a tag, and its attribute
 IMAGES = "images/"  # where its readers look for the stills
+SHAPES = ("any", "rectangle", "ellipse", "mask", "polygon", "polyline", "points")  # label types
 Attribute = dict[str, object]
 
 
@@ -39,7 +41,10 @@ def task(stills: list[Still], classes: list[str], box_classes: list[str]) -> Doc
             "tag" if name not in box_classes else "any" if name in classes else "rectangle",
             [_attribute(STATUS, "radio", CHECKED, GUESS + name)] if name in guessed else [],
         )
-        for name in sorted({*classes, *box_classes} - {NEW_CLASS})
+        for name in dict.fromkeys(
+            [*box_classes, *classes]
+        )  # CVAT's exports number them in this order
+        if name != NEW_CLASS
     ]
     labels.append((NEW_CLASS, "tag", [_attribute(TYPED, "text", "")]))
     described = element(
@@ -89,27 +94,44 @@ def _image(position: int, still: Still) -> Element:
 def read_annotations(text: str, name: str) -> list[LabelRow] | None:
     """Return None if the XML is not CVAT's."""
     rows: list[LabelRow] = []
+    classes: tuple[str, ...] = ()
     try:
         events = iterparse(StringIO(text), ("start", "end"))
         if next(events)[1].tag != "annotations":
             return None
-        ends = (node for event, node in events if event == "end" and node.tag in ("image", "track"))
-        for line, node in enumerate(ends, 1):
+        lines = count(1)
+        for node in (node for event, node in events if event == "end"):
             if node.tag == "track":
                 raise BadValueError(f"{name} holds tracks: export as 'CVAT for images 1.1'")
-            file = node.get("name", "").strip()
-            row = LabelRow(line, video=file, place=f"image {file!r}")
-            with noting_faults(rows, row):
-                rows += list(_marks(node, row))
-            node.clear()
+            if node.tag == "meta":
+                classes = _box_classes(node)
+            elif node.tag == "image":
+                file = node.get("name", "").strip()
+                row = LabelRow(next(lines), video=file, place=f"image {file!r}")
+                with noting_faults(rows, row):
+                    rows += list(_marks(node, row, classes))
+                node.clear()
     except DefusedXmlException:
         raise BadValueError(f"{name} defines XML entities, which CVAT never does") from None
     except ParseError as error:
         raise BadValueError(f"{name} cannot be read ({error}): export it again") from None
+    if any(row.boxes and row.unchecked for row in rows):
+        # A blank image may be one in which the model found nothing, and that nobody opened.
+        return [row for row in rows if row.boxes != ()]
     return without_blanks(rows)
 
 
-def _marks(image: Element, row: LabelRow) -> Iterator[LabelRow]:
+def _box_classes(meta: Element) -> tuple[str, ...]:
+    names = (
+        class_name(label.findtext("name", ""))
+        for label in meta.iterfind("*/labels/label")
+        # A label with a parent is a point of a skeleton.
+        if (label.findtext("type") or "any").strip() in SHAPES and not label.findtext("parent")
+    )
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def _marks(image: Element, row: LabelRow, classes: tuple[str, ...]) -> Iterator[LabelRow]:
     for tag in image.iterfind("tag"):
         said = {one.get("name"): class_name(one.text or "") for one in tag.iterfind("attribute")}
         label, status = class_name(tag.attrib["label"]), said.get(STATUS)
@@ -122,7 +144,9 @@ def _marks(image: Element, row: LabelRow) -> Iterator[LabelRow]:
             yield replace(row, fault="a tag has no class name")
     boxes = tuple(_boxes(image))
     if boxes or not len(image):
-        yield replace(row, boxes=boxes)
+        # An edit turns "auto" into "semi-auto". Any upload is "file", also of people's boxes.
+        unchecked = any(shape.get("source") == "auto" for shape in image if shape.tag != "tag")
+        yield replace(row, boxes=boxes, unchecked=unchecked, box_classes=classes)
 
 
 def _boxes(image: Element) -> Iterator[Box]:

@@ -12,7 +12,7 @@ from framesift.formats import coco, cvat, label_studio, yolo
 from framesift.formats.delimited import encoding_of
 from framesift.formats.json_text import from_json
 from framesift.formats.label_table import read_label_table
-from framesift.formats.rows import LabelRow
+from framesift.formats.rows import LabelRow, predictions_error
 
 MOST_ENTRIES = 5_000_000  # lines of text, objects and lists of JSON, or tags of XML
 FORMATS = "a CSV, or an export of Label Studio, CVAT for images, COCO or YOLO"
@@ -37,9 +37,6 @@ def read_bundle(
 ) -> list[LabelRow]:
     """Read a folder or a zip: its tools' exports, or else its YOLO files, or else its tables."""
 
-    def text(file: str) -> str:
-        return text_of(read(file), file)
-
     def each(endings: tuple[str, ...], rows_of: Callable[[str], Any]) -> list[LabelRow]:
         return [
             replace(row, file=file)
@@ -48,12 +45,12 @@ def read_bundle(
             for row in rows_of(file) or []
         ]
 
-    marked = each(STRUCTURED, lambda file: _structured(text(file), file, field))
+    marked = each(STRUCTURED, lambda file: _structured(text_of(read(file), file), file, field))
     if any(not row.unchecked for row in marked):
         return marked
     tables = (".csv", ".tsv")
     return (
-        yolo.read_dataset(files, text)
+        yolo.read_dataset(files, read, text_of)
         or each(tables, lambda file: read_file(read(file), file, field))
         or marked
     )
@@ -76,10 +73,11 @@ def _structured(text: str, name: str, field: str | None) -> list[LabelRow] | Non
         return cvat.read_annotations(text, name)
     if text.startswith("["):
         tasks = from_json(text, name, list[dict[str, Any]])
-        is_theirs = any(
-            task.keys() & {"data", "annotation_id", *label_studio.MEDIA} for task in tasks
-        )
-        return label_studio.read_tasks(tasks, name, field) if is_theirs else None
+        if any(task.keys() & {"data", "annotation_id", *label_studio.MEDIA} for task in tasks):
+            return label_studio.read_tasks(tasks, name, field)
+        if any(task.keys() >= {"image_id", "score"} for task in tasks):  # COCO's results format
+            raise predictions_error(name)
+        return None
     keys = from_json(text, name, dict[str, msgspec.Raw]).keys()
     if keys >= {"images", "annotations"}:
         return coco.read_dataset(text, name)

@@ -177,7 +177,7 @@ def _control(annotations: list[_Annotation], name: str, field: str | None) -> st
     if len(fits) != 1:
         raise BadValueError(
             f"{name} has values under {', '.join(map(repr, sorted(keys)))}: "
-            "name the one that holds the labels with label --field NAME"
+            "name the one that holds the labels with `field=`"
         )
     return fits.pop()
 
@@ -220,9 +220,9 @@ def _marks(one: _Annotation, row: LabelRow, control: str | None) -> Iterator[Lab
         if "start" in value:
             span = replace(row, start=str(value["start"]), end=str(value["end"]))
             yield from (replace(span, label=name) for name in _classes(value.get("labels", ())))
-    shapes = [value for _, value in one.values if _is_shape(value)]
-    if shapes or not one.values:
-        yield replace(row, boxes=_boxes(shapes))
+    boxes = _boxes([value for _, value in one.values if _is_shape(value)])
+    if boxes or not one.values:
+        yield replace(row, boxes=boxes, unchecked=one.is_copied)
 
 
 def _names(key: str, value: Json) -> list[str]:

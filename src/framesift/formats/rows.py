@@ -27,17 +27,25 @@ class LabelRow:
     time: str = ""
     start: str = ""
     end: str = ""
-    boxes: tuple[Box, ...] | None = None  # (): looked at, and there is nothing
+    boxes: tuple[Box, ...] | None = None  # () means that the image has no objects
     file: str = ""  # within a folder or zip
     place: str = ""  # the task or image. Only a tool's export has one
     guess: str = ""  # the pre-label that was shown
-    unchecked: bool = False  # the label is a pre-label, and nothing shows that a person saw it
+    unchecked: bool = False  # a model's label or boxes, with no sign that a person checked them
     fault: str = ""  # why the row cannot be used
+    box_classes: tuple[str, ...] = ()  # with `boxes`: those that the file declares, in its order
 
 
 def class_name(text: str) -> str:
     """Return a label as it is stored, so that "Heavy" and "heavy " are one class."""
     return normalize("NFKC", INVISIBLE.sub("", text)).strip().lower()
+
+
+def predictions_error(name: str) -> BadValueError:
+    return BadValueError(
+        f"{name} has confidence scores, so its boxes are a model's predictions and not labels: "
+        "read them with `detect(predictions=...)`, or remove the scores if people checked them"
+    )
 
 
 def box_around(name: str, points: Sequence[float], size: Sequence[float] = (1, 1)) -> Box:
@@ -81,7 +89,7 @@ def noting_faults(rows: list[LabelRow], row: LabelRow) -> Iterator[None]:
 
 
 def without_blanks(rows: list[LabelRow]) -> list[LabelRow]:
-    """An image with no marks has nothing in it if the job was to draw boxes. Else it was missed."""
-    if any(row.boxes for row in rows) and not any(r.label and not r.unchecked for r in rows):
-        return rows
-    return [row for row in rows if row.boxes != ()]
+    """Drop the rows of unannotated images, unless people's task was to draw boxes only."""
+    checked = [row for row in rows if not row.unchecked]
+    is_box_task = any(row.boxes for row in checked) and not any(row.label for row in checked)
+    return [row for row in rows if row.boxes != () or (is_box_task and not row.unchecked)]

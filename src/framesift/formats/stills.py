@@ -18,7 +18,3 @@ class Still:
     size: tuple[int, int] = (0, 0)  # pixels across and down
     guess: tuple[str, float] | None = None  # the model's, and its confidence
     boxes: tuple[Box, ...] = ()
-
-
-def box_names(stills: list[Still]) -> list[str]:
-    return sorted({name for still in stills for name, _ in still.boxes})

@@ -1,35 +1,47 @@
-"""YOLO's boxes, out and back: a text file for each image, and a list of class names."""
+"""Read and write YOLO data sets: a text file for each image, and a list of class names.
+
+Oriented boxes in DOTA's text form, which YOLOv5-OBB uses, are read too.
+"""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import cache, partial
+from io import BytesIO
 from pathlib import PurePosixPath
 from typing import Any
 
 import yaml
+from PIL import ExifTags, Image
 
 from framesift.errors import BadValueError
-from framesift.formats.rows import Box, LabelRow, box_around, noting_faults
-from framesift.formats.stills import Documents, Still, box_names
+from framesift.formats.rows import (
+    Box,
+    LabelRow,
+    box_around,
+    class_name,
+    noting_faults,
+    predictions_error,
+)
+from framesift.formats.stills import Documents, Still
 
 NAME_LISTS = re.compile(r"(\w*classes|labels)\.txt|.*\.(names|labels|ya?ml)", re.I)
 IMAGE_LISTS = ("train", "val", "valid", "validation", "test", "default")
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+LABEL_FOLDERS = {"labels", "labeltxt"}
 LARGEST_YAML = 2**18  # characters
-STARTS_AS_BOXES = re.compile(r"\s*(\d+(\.0*)?[ \t]+[-+.\d]|\Z)")
+STARTS_AS_BOXES = re.compile(r"\s*(\d+(\.\d*)?[ \t]+[-+.\d]|\Z)")
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.I)
+CLASS_NUMBER = re.compile(r"0|[1-9]\d{0,4}")  # bounded, since every lower number is listed too
+DOTA_HEADERS = ("imagesource:", "gsd:")
 
 
-def dataset(subsets: dict[str, list[Still]]) -> Documents:
-    stills = [still for some in subsets.values() for still in some]
-    numbers = {name: number for number, name in enumerate(box_names(stills))}
-    # Ultralytics wants a `val`. With no test set there is only the training set to give it.
-    settings = {
-        "train": "images/train",
-        "val": f"images/{'test' if 'test' in subsets else 'train'}",
-    }
-    names = {"names": dict(enumerate(numbers))}
-    documents = {"data.yaml": yaml.safe_dump(settings | names, sort_keys=False).encode()}
-    for still in stills:
+def dataset(subsets: dict[str, list[Still]], classes: Sequence[str]) -> Documents:
+    numbers = {name: number for number, name in enumerate(classes)}
+    splits = ["train", "val", *subsets.keys() & {"test"}]  # Ultralytics requires a `val`
+    settings = {split: f"images/{split}" for split in splits} | {"names": dict(enumerate(classes))}
+    documents = {"data.yaml": yaml.safe_dump(settings, sort_keys=False).encode()}
+    for still in (still for stills in subsets.values() for still in stills):
         documents[_label_file(PurePosixPath(still.file))] = "".join(
             f"{numbers[name]} {x + width / 2:.6f} {y + height / 2:.6f} {width:.6f} {height:.6f}\n"
             for name, (x, y, width, height) in still.boxes
@@ -37,80 +49,195 @@ def dataset(subsets: dict[str, list[Still]]) -> Documents:
     return documents
 
 
-def read_dataset(files: Collection[str], text_of: Callable[[str], str]) -> list[LabelRow]:
-    """Read the boxes among these files, if there are any.
-
-    An image under `images` that has no text file has nothing in it, as trainers take it.
-    """
+def read_dataset(
+    files: Collection[str], read: Callable[[str], bytes], decode: Callable[[bytes, str], str]
+) -> list[LabelRow]:
+    """Return a row for each text file of boxes among these files, and each background image."""
     paths = list(map(PurePosixPath, files))
-    texts = {}
-    for path in paths:
-        if path.suffix.lower() == ".txt" and not NAME_LISTS.fullmatch(path.name):
-            text = text_of(str(path))
-            is_empty_list = not text.strip() and path.stem.lower() in IMAGE_LISTS
-            if "labels" in path.parts or (STARTS_AS_BOXES.match(text) and not is_empty_list):
-                texts[str(path)] = text
-    names, has_keypoints = _names(paths, text_of) if texts else ({}, False)
-    if not (names or any(text.strip() for text in texts.values())):
+    texts = _box_texts(paths, read, decode)
+    if not texts:
         return []
-    for path in paths:
-        if path.suffix.lower() in PICTURES and "images" in path.parts:
-            texts.setdefault(_label_file(path), texts.pop(str(path.with_suffix(".txt")), ""))
+    names, keypoints = _names(paths, lambda file: decode(read(file), file))
+    if not (names or any(text and text.strip() for text in texts.values())):
+        return []
+    images = {_key(path): path for path in paths if path.suffix.lower() in PICTURES}
     rows: list[LabelRow] = []
-    for line, (file, text) in enumerate(texts.items(), 1):
-        row = LabelRow(line, video=file[: -len(".txt")], place=file)
+    for path, text in texts.items():
+        row = _row(len(rows) + 1, str(path))
         with noting_faults(rows, row):
-            lines = filter(None, map(str.split, text.splitlines()))
-            rows.append(replace(row, boxes=tuple(_box(one, names, has_keypoints) for one in lines)))
-    return rows
+            if text is None:
+                raise ValueError("it is not text, or has too many lines")
+            size = cache(partial(_image_size, images.get(_key(path)), read))
+            rows.append(replace(row, boxes=_boxes(text, path, names, keypoints, size)))
+    for image in _backgrounds(paths, images, rows):
+        rows.append(replace(_row(len(rows) + 1, _label_file(image)), boxes=()))
+    classes = _box_classes(names, rows)
+    return [row if row.fault else replace(row, box_classes=classes) for row in rows]
+
+
+def _row(line: int, file: str) -> LabelRow:
+    return LabelRow(line, video=file[: -len(".txt")], place=file)
 
 
 def _label_file(image: PurePosixPath) -> str:
     return "/labels/".join(f"/{image.with_suffix('.txt')}".rsplit("/images/", 1))[1:]
 
 
-def _names(
-    paths: list[PurePosixPath], text_of: Callable[[str], str]
-) -> tuple[dict[str, Any], bool]:
-    """Return the classes by number, and whether the lines go on with keypoints."""
-    found: dict[PurePosixPath, dict[str, Any]] = {}
-    has_keypoints = False
+def _key(path: PurePosixPath) -> tuple[str, ...]:
+    """Return what an image's path has in common with the path of its text file."""
+    parts = map(str.lower, path.parent.parts)
+    return *("images" if part in LABEL_FOLDERS else part for part in parts), path.stem.lower()
+
+
+def _box_texts(
+    paths: list[PurePosixPath], read: Callable[[str], bytes], decode: Callable[[bytes, str], str]
+) -> dict[PurePosixPath, str | None]:
+    """Return the text of each file that should hold boxes, or None if it cannot be decoded."""
+    texts = {}
+    for path in paths:
+        if path.suffix.lower() == ".txt" and not NAME_LISTS.fullmatch(path.name):
+            data = read(str(path))
+            try:
+                text = decode(data, str(path))
+            except BadValueError:
+                text = None
+            is_empty_list = not data.strip() and path.stem.lower() in IMAGE_LISTS
+            has_boxes = text is not None and STARTS_AS_BOXES.match(text) and not is_empty_list
+            if has_boxes or LABEL_FOLDERS & set(map(str.lower, path.parts)):
+                texts[path] = text
+    return texts
+
+
+def _backgrounds(
+    paths: list[PurePosixPath], images: dict[tuple[str, ...], PurePosixPath], rows: list[LabelRow]
+) -> list[PurePosixPath]:
+    """Return the images under `images` that have no text file, which trainers take as empty.
+
+    An image's boxes may instead be in a form that was not read. So a text file of its folder must
+    have been read, and no unpaired file may have its name.
+    """
+    read = {_key(PurePosixPath(row.place)) for row in rows if not row.fault}
+    folders = {key[:-1] for key in read}
+    others = {_key(path) for path in paths if path.suffix.lower() not in PICTURES}
+    unpaired = {key[-1] for key in others - images.keys()}
+    return [
+        image
+        for key, image in images.items()
+        if "images" in image.parts and key[:-1] in folders and key not in others
+        if not unpaired & {key[-1], image.name.lower()}
+    ]
+
+
+def _image_size(image: PurePosixPath | None, read: Callable[[str], bytes]) -> tuple[int, int]:
+    """Return the width and height of the upright image."""
+    if image is None:
+        raise ValueError("its boxes are in pixels, so its image must be in the same export")
+    try:
+        with Image.open(BytesIO(read(str(image)))) as opened:
+            is_sideways = opened.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            return (opened.height, opened.width) if is_sideways else opened.size
+    except (OSError, SyntaxError, Image.DecompressionBombError):
+        raise ValueError(f"its boxes are in pixels, and {image} is damaged or too large") from None
+
+
+def _names(paths: list[PurePosixPath], text_of: Callable[[str], str]) -> tuple[dict[str, str], int]:
+    """Return the classes by number, and the number of keypoint values that follow each box."""
+    found: dict[PurePosixPath, dict[str, str]] = {}
+    keypoints = 0
     for path in paths:
         names: Any = None
         if path.suffix.lower() in (".yaml", ".yml"):
             settings = _yaml(text_of(str(path)), path)
-            names, has_keypoints = settings.get("names"), has_keypoints or "kpt_shape" in settings
+            names = settings.get("names")
+            match settings.get("kpt_shape"):
+                case [str(count), "2" | "3" as values] if count.isdecimal():
+                    keypoints = int(count) * int(values)
         elif NAME_LISTS.fullmatch(path.name):
             names = text_of(str(path)).rstrip().splitlines()
         if isinstance(names, list):
             names = {str(number): name for number, name in enumerate(names)}
         if names and isinstance(names, dict) and all(isinstance(n, str) for n in names.values()):
-            found[path] = names
+            if not all(map(CLASS_NUMBER.fullmatch, names)):
+                raise BadValueError(f"{path} must number its classes from 0 to at most 99999")
+            found[path] = {number: class_name(name) or number for number, name in names.items()}
     first = next(iter(found.values()), {})
     if any(names != first for names in found.values()):
         raise BadValueError(f"{' and '.join(map(str, found))} list different classes: keep one")
-    return first, has_keypoints
+    return first, keypoints
+
+
+def _box_classes(names: dict[str, str], rows: list[LabelRow]) -> tuple[str, ...]:
+    """Put class n at position n. A number with no name, or a repeated one, is its own name."""
+    numbers = names or {name for row in rows for name, _ in row.boxes or ()}
+    highest = max(map(int, filter(CLASS_NUMBER.fullmatch, numbers)), default=-1)
+    classes: dict[str, None] = {}
+    for number in map(str, range(highest + 1)):
+        name = names.get(number, number)
+        classes[number if name in classes else name] = None
+    return tuple(classes)
 
 
 def _yaml(text: str, path: PurePosixPath) -> dict[str, Any]:
     if len(text) > LARGEST_YAML:
         raise BadValueError(f"{path} is larger than {LARGEST_YAML >> 10} KiB: keep only its names")
     try:
-        settings = yaml.load(text, yaml.BaseLoader)  # makes only text, so a class "no" stays one
+        settings = yaml.load(text, yaml.BaseLoader)  # only strings, so the class "no" is not False
     except (yaml.YAMLError, RecursionError) as error:
         raise BadValueError(f"{path} cannot be read: {error}") from None
     return settings if isinstance(settings, dict) else {}
 
 
-def _box(words: list[str], names: dict[str, str], has_keypoints: bool) -> Box:
-    number, points = words[0].partition(".")[0], list(map(float, words[1:]))
-    if names and number not in names:
+def _boxes(
+    text: str,
+    path: PurePosixPath,
+    names: dict[str, str],
+    keypoints: int,
+    size: Callable[[], tuple[int, int]],
+) -> tuple[Box, ...]:
+    lines = [line.split() for line in text.splitlines() if not line.startswith(DOTA_HEADERS)]
+    in_dota_folder = "labeltxt" in map(str.lower, path.parts)
+
+    def is_dota(words: list[str]) -> bool:
+        return len(words) > 8 and (in_dota_folder or not NUMBER.fullmatch(words[8]))
+
+    # All lines are checked first, so that an unreadable one cannot hide a later confidence.
+    if any(_has_confidence(words, is_dota(words), keypoints) for words in lines):
+        raise predictions_error(str(path))
+    return tuple(
+        _dota_box(words, size()) if is_dota(words) else _box(words, names, keypoints)
+        for words in filter(None, lines)
+    )
+
+
+def _has_confidence(words: list[str], is_dota: bool, keypoints: int) -> bool:
+    """A confidence follows the shape, and a track id may follow it. Ground truth may have a 1."""
+    if is_dota:  # whose last value is otherwise a difficulty: 0, 1 or 2
+        return bool(NUMBER.fullmatch(words[-1])) and 0 < float(words[-1]) < 1
+    if len(words) < 6 or not all(map(NUMBER.fullmatch, words[1:])):
+        return False
+    values = list(map(float, words[1:]))
+    if keypoints:
+        return values[4 + keypoints :] not in ([], [1])
+    return values[-1] != 1 if len(values) % 2 else values[-1] > 2 >= max(values[:-1])
+
+
+def _dota_box(words: list[str], size: tuple[int, int]) -> Box:
+    """Read four corners in pixels, a class name, and an optional difficulty."""
+    name = words[8:-1] if len(words) > 9 and NUMBER.fullmatch(words[-1]) else words[8:]
+    return box_around(" ".join(name), list(map(float, words[:8])), size)
+
+
+def _box(words: list[str], names: dict[str, str], keypoints: int) -> Box:
+    """Read a class, and then a centre and a size, or the corners of a polygon."""
+    number, points = re.sub(r"\.0*(e\+0+)?$", "", words[0]), list(map(float, words[1:]))
+    if number not in names and (
+        names or (NUMBER.match(number) and not CLASS_NUMBER.fullmatch(number))
+    ):
         raise ValueError(f"there is no class {number}")
-    if len(points) == 5:
-        raise ValueError("a box has a confidence, so a model drew it: give those to --priority")
-    if len(points) == 4 or has_keypoints:
-        x, y, width, height = points[:4]
+    points = points[: 4 if keypoints else len(points) // 2 * 2]
+    if len(points) == 4:
+        x, y, width, height = points
         points = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
     if len(points) < 4 or max(points) > 2:
-        raise ValueError("a line is not a class and a box in shares of the image, from 0 to 1")
+        raise ValueError("a line is not a class and a box in fractions of the image, from 0 to 1")
     return box_around(names.get(number, number), points)

@@ -98,6 +98,7 @@ def _zip(archive: ZipFile, url: str, field: str | None) -> list[LabelRow]:
         # Python unpacks other methods with no bound, whatever size the member claims.
         if member.flag_bits & 1 or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
             raise BadValueError(f"{url} has a password or an unusual compression: unpack it")
+        _check_size(member.file_size, url)  # an image, whose size DOTA's pixels need
         with archive.open(member) as stream:
             return stream.read(member.file_size)
 
