@@ -11,10 +11,10 @@ from markdown_it import MarkdownIt
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from framesift.reports.answers import answers
+from framesift.reports.answers import answers, random_needs
 from framesift.reports.assessment import Assessment
 from framesift.reports.content import Diversity, PoolMap, Report, RoundView, Shown, Timeline
-from framesift.reports.evaluation import LOGISTIC, Evaluation
+from framesift.reports.evaluation import LOGISTIC, Evaluation, Saving
 from framesift.reports.render import report_pages
 
 NASTY = '<script>"x"</script> | [a](b) *c*\n_d_ `e` $\\x$'
@@ -156,6 +156,18 @@ def test_a_saving_is_claimed_only_when_it_is_clear(curves, short):
 def test_the_model_is_judged_only_as_far_as_the_labels_allow(model, quality, outlook):
     first, _, third = answers(model, "no reason")
     assert (first.short, third.short) == (quality, outlook)
+
+
+@pytest.mark.parametrize(
+    ("random", "low", "high", "words"),
+    [
+        (110, 90, 140, "about 110 labels (probably between 90 and 140)"),
+        (110, 16, 200, "about 110 labels (probably at least 16)"),
+        (200, 200, 200, "over 200 labels"),
+    ],
+)
+def test_what_random_picks_would_need_comes_with_its_range(random, low, high, words):
+    assert random_needs(Saving(own=40, random=random, low=low, high=high, most=200)) == words
 
 
 def test_each_score_says_what_it_was_measured_on():

@@ -1,1 +1,1 @@
-"""The file formats of labelling tools and trainers, in and out."""
+"""Readers and writers for the file formats of labelling tools and trainers."""

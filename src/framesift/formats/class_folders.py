@@ -1,9 +1,9 @@
-"""A class as the name of a folder."""
+"""Turn a class name into a safe folder name."""
 
 import re
 from hashlib import sha256
 
-# What some file system forbids, drops or takes for a path or a glob, and the escape sign itself.
+# Characters and names that some file system or glob treats specially, and the escape character.
 UNSAFE = re.compile(
     r'[\x00-\x1f\x7f/\\:*?"<>|%\[\]~]|^[. ]|[. ]\Z|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z)).'
 )
@@ -11,8 +11,8 @@ LONGEST = 200  # bytes
 
 
 def class_folder(name: str) -> str:
-    """Return one plain path component, which no other class gets."""
-    escaped = UNSAFE.sub(lambda sign: f"%{ord(sign[0]):02X}", name)
+    """Return a single path component that is unique to this class."""
+    escaped = UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name)
     if len(data := escaped.encode()) <= LONGEST:
         return escaped
     return f"{data[:LONGEST].decode(errors='ignore')}~{sha256(data).hexdigest()[:16]}"

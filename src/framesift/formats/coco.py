@@ -1,4 +1,4 @@
-"""COCO's boxes, out and back."""
+"""Read and write COCO object detection files."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ def _instances(stills: list[Still], numbers: dict[str, int]) -> bytes:
     for image, still in enumerate(stills, 1):
         images.append(_Image(image, basename(still.file), *still.size))
         for name, area in still.boxes:
-            box = [round(share * side, 2) for share, side in zip(area, still.size * 2, strict=True)]
+            box = [round(part * side, 2) for part, side in zip(area, still.size * 2, strict=True)]
             annotations.append(
                 {"id": len(annotations) + 1, "image_id": image, "category_id": numbers[name]}
                 | {"bbox": box, "area": round(box[2] * box[3], 2), "iscrowd": 0, "segmentation": []}
@@ -72,25 +72,25 @@ def _instances(stills: list[Still], numbers: dict[str, int]) -> bytes:
 
 
 def read_dataset(text: str, name: str) -> list[LabelRow]:
-    """Every image counts, also one with no box. A category with no box is the image's class."""
+    """Return rows for every image. An annotation with no box gives its image a class."""
     found = from_json(text, name, _Dataset)
     if any(annotation.score not in (None, 1) for annotation in found.annotations):
         raise predictions_error(name)
     names = {str(category.id): category.name for category in found.categories}
-    marks: dict[str, list[_Annotation]] = defaultdict(list)
+    by_image: dict[str, list[_Annotation]] = defaultdict(list)
     for annotation in found.annotations:
-        marks[str(annotation.image_id)].append(annotation)
+        by_image[str(annotation.image_id)].append(annotation)
     ids = {str(image.id) for image in found.images}
-    if len(ids) < len(found.images) or marks.keys() - ids:
+    if len(ids) < len(found.images) or by_image.keys() - ids:
         raise BadValueError(
-            f"{name} has two images with one id, or a box of no image: export it again"
+            f"{name} has two images with one id, or a box that belongs to no image: export it again"
         )
     rows: list[LabelRow] = []
     classes = _box_classes(names, found.annotations)
     for line, image in enumerate(found.images, 1):
         row = LabelRow(line, video=image.file_name, place=f"image {image.file_name!r}")
         with noting_faults(rows, row):
-            rows += _marks(row, image, marks[str(image.id)], names, classes)
+            rows += _image_rows(row, image, by_image[str(image.id)], names, classes)
     return rows
 
 
@@ -102,24 +102,24 @@ def _box_classes(names: dict[str, str], annotations: list[_Annotation]) -> tuple
     return tuple(dict.fromkeys(class_name(names[id]) for id in ids if id not in image_level))
 
 
-def _marks(
+def _image_rows(
     row: LabelRow,
     image: _Image,
-    marks: list[_Annotation],
+    annotations: list[_Annotation],
     names: dict[str, str],
     classes: tuple[str, ...],
 ) -> list[LabelRow]:
     rows, boxes = [], []
-    for mark in marks:
-        if (name := names.get(str(mark.category_id))) is None:
-            if mark.bbox:
-                raise ValueError(f"there is no category {mark.category_id}")
-        elif mark.bbox:
-            x, y, width, height = mark.bbox
+    for annotation in annotations:
+        if (name := names.get(str(annotation.category_id))) is None:
+            if annotation.bbox:
+                raise ValueError(f"there is no category {annotation.category_id}")
+        elif annotation.bbox:
+            x, y, width, height = annotation.bbox
             size = image.width or 0, image.height or 0
             boxes.append(box_around(name, corners((x, y, x + width, y + height)), size))
         else:
             rows.append(replace(row, label=class_name(name)))
-    if boxes or not marks:
+    if boxes or not annotations:
         rows.append(replace(row, boxes=tuple(boxes), box_classes=classes))
     return rows

@@ -1,4 +1,4 @@
-"""CVAT for images 1.1, out and back."""
+"""Read and write the XML format "CVAT for images 1.1"."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,11 +24,11 @@ from framesift.formats.rows import (
 )
 from framesift.formats.stills import Documents, Still
 
-# CVAT has no notion of a pre-label, and its import overwrites a tag's `source`. So a tag has
-# this attribute, whose value names the guess, and so cannot outlast a change of class.
+# CVAT has no pre-labels, and an upload overwrites a tag's `source`. So a predicted tag has a
+# status attribute. Its value names the predicted class, so changing the class counts as a check.
 STATUS, CHECKED, GUESS = "status", "checked", "guess: "
-NEW_CLASS, TYPED = "new class", "name"  # a tag, and its attribute
-IMAGES = "images/"  # where its readers look for the stills
+NEW_CLASS, TYPED = "new class", "name"  # the tag for a class that is not offered, and its attribute
+IMAGES = "images/"  # where CVAT and Datumaro look for the images
 SHAPES = ("any", "rectangle", "ellipse", "mask", "polygon", "polyline", "points")  # label types
 Attribute = dict[str, object]
 
@@ -83,8 +83,8 @@ def _label(name: str, kind: str, attributes: list[Attribute]) -> Element:
 
 
 def _image(position: int, still: Still) -> Element:
-    across, down = still.size
-    image = element("image", id=position, name=basename(still.file), width=across, height=down)
+    width, height = still.size
+    image = element("image", id=position, name=basename(still.file), width=width, height=height)
     if still.guess:
         status = element("attribute", GUESS + still.guess[0], name=STATUS)
         image.append(element("tag", status, label=still.guess[0], source="auto"))
@@ -109,7 +109,7 @@ def read_annotations(text: str, name: str) -> list[LabelRow] | None:
                 file = node.get("name", "").strip()
                 row = LabelRow(next(lines), video=file, place=f"image {file!r}")
                 with noting_faults(rows, row):
-                    rows += list(_marks(node, row, classes))
+                    rows += list(_image_rows(node, row, classes))
                 node.clear()
     except DefusedXmlException:
         raise BadValueError(f"{name} defines XML entities, which CVAT never does") from None
@@ -131,14 +131,16 @@ def _box_classes(meta: Element) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, names)))
 
 
-def _marks(image: Element, row: LabelRow, classes: tuple[str, ...]) -> Iterator[LabelRow]:
+def _image_rows(image: Element, row: LabelRow, classes: tuple[str, ...]) -> Iterator[LabelRow]:
     for tag in image.iterfind("tag"):
-        said = {one.get("name"): class_name(one.text or "") for one in tag.iterfind("attribute")}
-        label, status = class_name(tag.attrib["label"]), said.get(STATUS)
+        attributes = {
+            one.get("name"): class_name(one.text or "") for one in tag.iterfind("attribute")
+        }
+        label, status = class_name(tag.attrib["label"]), attributes.get(STATUS)
         # Without our attribute, as when a task's labels were typed in, only `source` can tell.
         is_uploaded = tag.get("source") in ("auto", "file")
         unchecked = is_uploaded if status is None else status == GUESS + label
-        if label := said.get(TYPED, "") if label == NEW_CLASS else label:
+        if label := attributes.get(TYPED, "") if label == NEW_CLASS else label:
             yield replace(row, label=label, unchecked=unchecked)
         else:
             yield replace(row, fault="a tag has no class name")
@@ -155,20 +157,20 @@ def _boxes(image: Element) -> Iterator[Box]:
         def numbers(*keys: str, of: Element = shape) -> list[float]:
             return [float(of.attrib[key]) for key in keys]
 
-        turn = float(shape.get("rotation") or 0)
+        degrees = float(shape.get("rotation") or 0)
         match shape.tag:
             case "box":
-                points = corners(numbers("xtl", "ytl", "xbr", "ybr"), turn)
+                points = corners(numbers("xtl", "ytl", "xbr", "ybr"), degrees)
             case "ellipse":
-                x, y, across, down = numbers("cx", "cy", "rx", "ry")
-                points = corners((x - across, y - down, x + across, y + down), turn)
+                x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
+                points = corners((x - rx, y - ry, x + rx, y + ry), degrees)
             case "mask":
-                x, y, across, down = numbers("left", "top", "width", "height")
-                points = [x, y, x + across, y + down]
+                x, y, width, height = numbers("left", "top", "width", "height")
+                points = [x, y, x + width, y + height]
             case "polygon" | "polyline" | "points":
                 points = list(map(float, shape.attrib["points"].replace(";", ",").split(",")))
             case "cuboid" | "skeleton":
-                raise ValueError(f"a {shape.tag} is not a shape that framesift keeps")
+                raise ValueError(f"a {shape.tag} is not supported: draw a box or a polygon")
             case _:
                 continue
         yield box_around(shape.attrib["label"], points, numbers("width", "height", of=image))

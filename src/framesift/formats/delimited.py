@@ -1,4 +1,4 @@
-"""Delimited text: read as people save it, and written so that spreadsheets leave it alone."""
+"""Read CSV with any common separator or encoding, and write CSV with no formulas in it."""
 
 import csv
 import re
@@ -16,9 +16,9 @@ from framesift.errors import BadValueError
 
 ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}  # the first that fits
 SEPARATORS = ",;\t|"
-END = "\uffff"  # no character, so no file has it
+END = "\uffff"  # a Unicode noncharacter, as a sentinel after the last line
 HEADER_WITHIN = 50  # lines
-# With apostrophes in front too, so that taking one off undoes putting one on.
+# Also matches after apostrophes, so that escaping with one is reversible.
 FORMULA = re.compile(r"['\s]*[-+=@\uff0b\uff0d\uff1d\uff20]")
 
 Columns = TypeVar("Columns")
@@ -31,8 +31,8 @@ class Delimited(Generic[Columns]):
     separator: str
     line: int  # the header's
     header: list[str]
-    columns: Columns  # what the caller made of the header
-    rows: Iterator[Row]  # those below it, but for empty ones and repeats of it
+    columns: Columns  # the result of `columns_of` for the header
+    rows: Iterator[Row]  # below the header, without empty rows and repeated headers
 
 
 def read_delimited(
@@ -41,10 +41,10 @@ def read_delimited(
     columns_of: Callable[[list[str], str], Columns | None],
     repeats: bool = False,
 ) -> Delimited[Columns] | None:
-    """Find the header: the first row of which, given its separator, `columns_of` makes something.
+    """Find the header: the first row for which `columns_of(cells, separator)` is not None.
 
-    Rows are decoded as they are asked for. `repeats` keeps those that equal the header, for a
-    table that has none.
+    Rows are decoded lazily. `repeats` keeps the rows that equal the first, for a table that has
+    no real header.
     """
     encoding = encoding_of(data, name)
     for separator in SEPARATORS:
@@ -71,21 +71,21 @@ def encoding_of(data: bytes, name: str) -> str:
 
 
 def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
-    """Write a CSV in which no text is a formula. Numbers that are given as such stay numbers."""
-    csv.writer(text := StringIO()).writerows(map(_guarded, row) for row in rows)
-    return text.getvalue().encode("utf-8-sig")  # the mark by which Excel knows UTF-8
+    """Write a CSV, escaping strings that a spreadsheet would run. Numbers are left as they are."""
+    csv.writer(text := StringIO()).writerows(map(_escaped, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the byte order mark
 
 
-def _guarded(cell: object) -> object:
+def _escaped(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
 
-def _unguarded(cell: str) -> str:
+def _unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
-    # A quote that is never closed would swallow every later row, and this last one with them.
+    # A quote that is never closed would swallow every later row, including the sentinel.
     reader = csv.reader(chain(lines, [END]), delimiter=separator, skipinitialspace=True)
     line = 1
     with suppress(csv.Error):  # a cell past the reader's limit
@@ -94,7 +94,7 @@ def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
                 return
             if cells and cells[-1].endswith(END):
                 break
-            if any(trimmed := [_unguarded(cell.strip()) for cell in cells]):
+            if any(trimmed := [_unescaped(cell.strip()) for cell in cells]):
                 yield line, trimmed
             line = reader.line_num + 1
     raise BadValueError(f"line {line} of {name} opens a quote that is never closed")

@@ -1,4 +1,4 @@
-"""Tell a label file's format by its content, and read it."""
+"""Detect a label file's format from its content, and read it."""
 
 import re
 from collections.abc import Callable, Collection
@@ -45,14 +45,14 @@ def read_bundle(
             for row in rows_of(file) or []
         ]
 
-    marked = each(STRUCTURED, lambda file: _structured(text_of(read(file), file), file, field))
-    if any(not row.unchecked for row in marked):
-        return marked
+    exported = each(STRUCTURED, lambda file: _structured(text_of(read(file), file), file, field))
+    if any(not row.unchecked for row in exported):
+        return exported
     tables = (".csv", ".tsv")
     return (
         yolo.read_dataset(files, read, text_of)
         or each(tables, lambda file: read_file(read(file), file, field))
-        or marked
+        or exported
     )
 
 

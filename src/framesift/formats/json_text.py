@@ -1,4 +1,4 @@
-"""JSON as the labelling tools write it."""
+"""Decode JSON with errors that name the file, and encode it with indentation."""
 
 from typing import Any, TypeVar
 

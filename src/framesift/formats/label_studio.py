@@ -1,4 +1,4 @@
-"""Label Studio: tasks and a labelling configuration out; its JSON, JSON-MIN and CSV back."""
+"""Write Label Studio's tasks and configuration, and read its JSON, JSON-MIN and CSV exports."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -24,8 +24,8 @@ from framesift.formats.stills import Documents, Still
 
 CHOSEN, TYPED, DRAWN = "label", "new_label", "boxes"  # the controls that our configuration has
 MEDIA = ("image", "video", "img", "image_url", "video_url", "url", "$undefined$", "file_upload")
-# In the flat formats, a control's column stands among these.
-NO_CONTROLS = {
+# The columns of the flat formats (JSON-MIN and CSV) that hold task data or metadata.
+DATA_COLUMNS = {
     *MEDIA,
     *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
     *("sample_id", "sample", "source", "file", "time", "start", "end", "score", "reason", "guess"),
@@ -40,35 +40,35 @@ class _Annotation:
     place: str
     data: Json
     values: list[tuple[str, Json]]  # each with its control's name
-    is_flat: bool  # a text among the values may be the task's data
-    is_copied: bool  # made by no one at a screen, as "Create Annotations From Predictions" does
+    is_flat: bool  # from JSON-MIN or CSV, where a string value may be task data
+    is_copied: bool  # never opened by a person, as after "Create Annotations From Predictions"
 
 
 def project(stills: list[Still], classes: list[str], box_classes: list[str], url: str) -> Documents:
     medium = "video" if any(still.file.endswith(".mp4") for still in stills) else "image"
     controls = [element(medium.title(), name=medium, value=f"${medium}")]
     if classes:
-        choices = (element("Choice", value=_shown(name)) for name in classes)
+        choices = (element("Choice", value=_escaped(name)) for name in classes)
         controls.append(element("Choices", *choices, name=CHOSEN, toName=medium, showInline="true"))
     hint = "Or type a new class" if classes else "Type the class"
     controls.append(
         element("TextArea", name=TYPED, toName=medium, placeholder=hint, maxSubmissions=1, rows=1)
     )
     if box_classes and medium == "image":
-        labels = (element("Label", value=_shown(name)) for name in box_classes)
+        labels = (element("Label", value=_escaped(name)) for name in box_classes)
         controls.append(element("RectangleLabels", *labels, name=DRAWN, toName=medium))
     tasks = [_task(still, medium, url + still.file) for still in stills]
     return {"tasks.json": json_bytes(tasks), "config.xml": xml_bytes(element("View", *controls))}
 
 
-def _shown(name: str) -> str:
-    """A $ would start a variable. `class_name` turns the wide one back."""
+def _escaped(name: str) -> str:
+    """Replace $, which starts a variable, with the full-width sign. `class_name` reverses this."""
     return name.replace("$", "\uff04")
 
 
 def _task(still: Still, medium: str, url: str) -> Json:
     data = {medium: url, "source": still.source, "time": still.time}
-    if medium == "image":  # a clip is labelled as the range that its name stands for
+    if medium == "image":  # a clip is identified by its file name, and labelled as a time range
         data["sample_id"] = still.id
     if still.guess is None:
         return {"data": data}
@@ -77,7 +77,7 @@ def _task(still: Still, medium: str, url: str) -> Json:
     prediction = {
         "model_version": "framesift",
         "score": round(confidence, 4),
-        "result": [result | {"value": {"choices": [_shown(name)]}}],
+        "result": [result | {"value": {"choices": [_escaped(name)]}}],
     }
     return {"data": data | {"guess": name}, "predictions": [prediction]}
 
@@ -138,12 +138,12 @@ def _nested(line: int, task: Json) -> Iterator[_Annotation]:
 
 
 def _flat(line: int, record: Json) -> Iterator[_Annotation]:
-    if record.get("annotation_id", 0) in (None, ""):  # a task that no one has done
+    if record.get("annotation_id", 0) in (None, ""):  # the task has no annotation
         return
     values = [
         (key.lower(), {"choices": [value]} if isinstance(value, str) else value)
         for key, cell in record.items()
-        if key not in NO_CONTROLS and not key.startswith("_data_")
+        if key not in DATA_COLUMNS and not key.startswith("_data_")
         for value in (cell if isinstance(cell, list) else [cell])
         if value and isinstance(value, str | dict)
     ]
@@ -157,7 +157,7 @@ def _rows(annotations: list[_Annotation], name: str, field: str | None) -> list[
     for one in annotations:
         row = LabelRow(one.line, place=one.place)
         with noting_faults(rows, row):
-            rows += list(_marks(one, _named(row, one.data), control))
+            rows += list(_annotation_rows(one, _named(row, one.data), control))
     return without_blanks(rows)
 
 
@@ -172,8 +172,8 @@ def _control(annotations: list[_Annotation], name: str, field: str | None) -> st
         return None
     else:
         # Beside boxes, a lone column of text is as likely to be data, such as a camera's name.
-        is_doubtful = annotations[0].is_flat and any(_is_shape(value) for _, value in values)
-        fits = controls & USUAL_CONTROLS or (set() if is_doubtful else controls)
+        is_ambiguous = annotations[0].is_flat and any(_is_shape(value) for _, value in values)
+        fits = controls & USUAL_CONTROLS or (set() if is_ambiguous else controls)
     if len(fits) != 1:
         raise BadValueError(
             f"{name} has values under {', '.join(map(repr, sorted(keys)))}: "
@@ -205,11 +205,11 @@ def _is_shape(value: Json) -> bool:
     return "width" in value or "points" in value
 
 
-def _marks(one: _Annotation, row: LabelRow, control: str | None) -> Iterator[LabelRow]:
+def _annotation_rows(one: _Annotation, row: LabelRow, control: str | None) -> Iterator[LabelRow]:
     def names(wanted: str | None) -> list[str]:
         return [name for key, value in one.values if key == wanted for name in _names(key, value)]
 
-    # What was typed overrules a pre-label that was left ticked.
+    # A typed class overrides a pre-label that was left selected.
     chosen = [name for name in names(control) if name != row.guess or not names(TYPED)]
     for name in dict.fromkeys(names(TYPED) + chosen):
         yield replace(row, label=name, unchecked=one.is_copied and name == row.guess)
@@ -252,9 +252,9 @@ def _box(region: Json) -> Box:
     name = names[0] if names else "object"
     if "points" in region:
         return box_around(name, [float(at) for xy in region["points"] for at in xy], (100, 100))
-    # Values are percentages, but a turn is around the top left corner in pixels.
-    across, down = (float(region.get(f"original_{side}") or 1) for side in ("width", "height"))
-    x, y = float(region["x"]) * across, float(region["y"]) * down
-    edges = x, y, x + float(region["width"]) * across, y + float(region["height"]) * down
+    # Values are percentages, but a rotation is around the top left corner in pixels.
+    x_scale, y_scale = (float(region.get(f"original_{side}") or 1) for side in ("width", "height"))
+    x, y = float(region["x"]) * x_scale, float(region["y"]) * y_scale
+    edges = x, y, x + float(region["width"]) * x_scale, y + float(region["height"]) * y_scale
     points = corners(edges, float(region.get("rotation") or 0), (x, y))
-    return box_around(name, points, (100 * across, 100 * down))
+    return box_around(name, points, (100 * x_scale, 100 * y_scale))

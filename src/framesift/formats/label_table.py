@@ -1,4 +1,4 @@
-"""Read a table of labels as people save it."""
+"""Read a CSV of labels or priorities, whose columns may have any of several headings."""
 
 import re
 from typing import Any
@@ -29,7 +29,7 @@ CLOCK = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?([\d.,][\d.,e+-]*) ?s?")
 def read_label_table(
     data: bytes, name: str, kind: tuple[str, ...] = LABELS, field: str | None = None
 ) -> list[LabelRow]:
-    """Return the rows that have a label, or a value of another `kind`, or of one named column."""
+    """Return the rows with a value in the column `field`, or else in one headed as in `kind`."""
     kind = (_heading(field),) if field else kind
     table = read_delimited(data, name, lambda cells, _: _columns(cells, name, kind) or None)
     if table is None:
@@ -51,7 +51,7 @@ def number(text: str) -> float:
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise BadValueError(f"the comma in {text!r} may mark thousands or decimals: use a point")
     if not (match := NUMBER.fullmatch(text)):
-        raise BadValueError(f"{text!r} is not a number, zero or more")
+        raise BadValueError(f"{text!r} is not a number of zero or more")
     return float(match[1].replace(",", ".")) / (100 if match[2] else 1)
 
 

@@ -1,16 +1,16 @@
-"""XML in which users' text stays text."""
+"""Build XML with ElementTree, which escapes users' text."""
 
 from xml.etree.ElementTree import Element, indent, tostring
 
 
 def element(tag: str, /, *content: Element | str, **attributes: object) -> Element:
-    made = Element(tag, {name: str(value) for name, value in attributes.items()})
+    node = Element(tag, {name: str(value) for name, value in attributes.items()})
     for part in content:
         if isinstance(part, str):
-            made.text = part
+            node.text = part
         else:
-            made.append(part)
-    return made
+            node.append(part)
+    return node
 
 
 def xml_bytes(root: Element) -> bytes:

@@ -1,4 +1,4 @@
-"""What a label file says, whatever its format."""
+"""The row that every label reader returns, and the box geometry that the readers share."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,16 +9,16 @@ from unicodedata import normalize
 
 from framesift.errors import BadValueError
 
-# A terminal's colour codes, and signs that no one sees or that XML cannot hold.
+# ANSI colour codes, and characters that are invisible or not allowed in XML.
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f\x7f\u200b\ufeff\ufffe\uffff]")
 
-Area = tuple[float, float, float, float]  # left, top, width, height, as shares of the frame
+Area = tuple[float, float, float, float]  # left, top, width, height, as fractions of the frame
 Box = tuple[str, Area]
 
 
 @dataclass(frozen=True, slots=True)
 class LabelRow:
-    """A class, or boxes, for what the row names. A cell that is empty or absent is ""."""
+    """A class or boxes for a frame, range or source. A missing cell is ""."""
 
     line: int  # in a table. In other formats, the position of the task or image
     label: str = ""
@@ -49,9 +49,9 @@ def predictions_error(name: str) -> BadValueError:
 
 
 def box_around(name: str, points: Sequence[float], size: Sequence[float] = (1, 1)) -> Box:
-    """Return the upright box around x, y, x, y… in a frame of this size, cut to the frame."""
+    """Return the axis-aligned box around x, y, x, y…, clipped to a frame of this size."""
     if not (points and len(points) % 2 == 0 and all(map(isfinite, points))):
-        raise ValueError("a shape has no whole pairs of coordinates")
+        raise ValueError("a shape's coordinates are not pairs of finite numbers")
     if not all(0 < side < float("inf") for side in size):
         raise ValueError("the image has no width or height")
     (left, right), (top, bottom) = (
@@ -67,7 +67,7 @@ def box_around(name: str, points: Sequence[float], size: Sequence[float] = (1, 1
 def corners(
     edges: Sequence[float], degrees: float = 0, pivot: Sequence[float] | None = None
 ) -> list[float]:
-    """Turn left, top, right, bottom clockwise, around the centre unless given another point."""
+    """Return the corners of left, top, right, bottom, rotated clockwise around pivot or centre."""
     left, top, right, bottom = edges
     x0, y0 = pivot or ((left + right) / 2, (top + bottom) / 2)
     c, s = cos(radians(degrees)), sin(radians(degrees))
@@ -77,7 +77,7 @@ def corners(
 
 @contextmanager
 def noting_faults(rows: list[LabelRow], row: LabelRow) -> Iterator[None]:
-    """Turn one image's bad or missing value into a row to report, so that the others go on."""
+    """Append a row with a `fault` if the block meets a bad or missing value, and carry on."""
     try:
         yield
     except BadValueError:

@@ -1,4 +1,4 @@
-"""Which sources a file name can mean, as people write it and as labelling tools change it."""
+"""Match a file name to sources, allowing for how people shorten it and tools rename it."""
 
 import re
 from collections import defaultdict
@@ -36,10 +36,10 @@ class SourceNames:
         return []
 
     def _originals(self, path: Parts) -> Iterator[Parts]:
-        """Tools put files in folders of their own, and rename them. Undo more and more of that."""
+        """Yield the paths that a tool may have moved or renamed to this one, longest first."""
         yield from (path[start:] for start in range(len(path) - 1))
         folder = "".join(path[-2:-1]).casefold()
-        if folder in TOOLS_FOLDERS or folder not in self._folders:  # north/1.jpg is not south's
+        if folder in TOOLS_FOLDERS or folder not in self._folders:  # north/1.jpg ≠ south/1.jpg
             yield path[-1:]
         if match := EXPORTED.fullmatch(path[-1]):
             yield (f"{match[1]}.{match[2]}",)
@@ -66,5 +66,5 @@ def _parts(name: str) -> Parts:
 
 
 def _key(name: str) -> str:
-    """Drop the signs that an upload drops or replaces."""
+    """Drop the characters that an upload drops or replaces."""
     return re.sub(r"[^\w.-]", "", name.casefold().replace(" ", "_"))

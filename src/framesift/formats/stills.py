@@ -1,4 +1,4 @@
-"""What the writers of each format are given."""
+"""The input and output types of the format writers."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,6 @@ class Still:
     file: str  # within the export
     source: str
     time: float
-    size: tuple[int, int] = (0, 0)  # pixels across and down
-    guess: tuple[str, float] | None = None  # the model's, and its confidence
+    size: tuple[int, int] = (0, 0)  # width and height in pixels
+    guess: tuple[str, float] | None = None  # the predicted class, and its confidence
     boxes: tuple[Box, ...] = ()

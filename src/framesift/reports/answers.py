@@ -1,4 +1,4 @@
-"""The three questions that a report opens with, answered in words. None holds a user's text."""
+"""Answer the three questions that open a report. No answer has user text, so none is escaped."""
 
 from dataclasses import dataclass
 
@@ -27,18 +27,18 @@ def answers(model: Assessment | str, curves: Evaluation | str) -> list[Answer]:
 
 def versus(gain: Gain, other: str) -> str:
     side = "above" if gain.points >= 0 else "below"
-    doubt = "" if gain.is_clear else ", which is within noise"
-    return f"{abs(gain.points):.1f} points {side} {other} (±{gain.noise:.1f}){doubt}"
+    caveat = "" if gain.is_clear else ", which is within noise"
+    return f"{abs(gain.points):.1f} points {side} {other} (±{gain.noise:.1f}){caveat}"
 
 
 def random_needs(saving: Saving) -> str:
-    needed, low, high = (
-        f"{'over ' * (count >= saving.most)}{count:,}"
-        for count in (saving.random, saving.low, saving.high)
-    )
-    if saving.high >= saving.most > saving.low:
-        return f"{needed} (at least {low})"
-    return needed if low == high else f"{needed} ({low} to {high})"
+    """Return how many labels random picks would need, with the 95% interval in words."""
+    needed = f"{'over' if saving.random >= saving.most else 'about'} {saving.random:,} labels"
+    if saving.low == saving.high:
+        return needed
+    if saving.high >= saving.most:
+        return f"{needed} (probably at least {saving.low:,})"
+    return f"{needed} (probably between {saving.low:,} and {saving.high:,})"
 
 
 def _quality(model: Assessment | str) -> tuple[str, str]:
@@ -51,15 +51,15 @@ def _quality(model: Assessment | str) -> tuple[str, str]:
         "holdout": f"the random test set: {samples}, never trained on.",
         "labels": f"the labels of {samples}, each left out of training when tested.",
         "picks": f"a selector's picks: {samples}, each left out of training when tested. Picks are "
-        "not typical, so this is biased: select --holdout draws a fair test set.",
+        "not typical, so this is biased: a random holdout set would not be.",
     }[model.basis]
     detail = (
         f"The accuracy of the {model.method} is between {accuracy.low:.0f}% and "
-        f"{accuracy.high:.0f}%. Always naming the commonest class gives {model.commonest():.0f}%. "
+        f"{accuracy.high:.0f}%. Always predicting the most common class gives {model.commonest():.0f}%. "
         f"Measured on {basis}"
     )
     if model.untested:
-        detail += f" The test has no frame of {model.untested} of the classes, so it may flatter."
+        detail += f" No test frame is of {model.untested} of the classes, so this may be too high."
     return "Too few labels to tell" if model.is_thin else f"{accuracy.percent:.1f}% right", detail
 
 
@@ -72,17 +72,20 @@ def _saving(curves: Evaluation | str) -> tuple[str, str]:
     saving, gain = curves.saving(name), curves.gain(name)
     detail = (
         f"In simulation up to {saving.own:,} labels, {name} is {versus(gain, 'random picks')}. "
-        f"To do as well, they need {random_needs(saving)} with the same head, and "
-        f"{random_needs(curves.saving(name, LOGISTIC))} with a plain logistic one."
+        f"To do as well, random picks would need {random_needs(saving)}. With plain logistic "
+        f"regression, they would need {random_needs(curves.saving(name, LOGISTIC))}."
     )
     if curves.only_picks:
         return "Not measurable yet", (
-            "Only a selector's picks have labels, so random picks among them are no fair rival. "
-            f"Label some videos whole to find out. Among the picks, {name} is "
+            "Only a selector's picks have labels, so there is no fair random baseline. "
+            f"Label some whole videos to find out. Among the picks, {name} is "
             f"{versus(gain, 'random')}."
         )
     if curves.groups < FEWEST_GROUPS:
-        return "Too few labels to tell", f"They are in {curves.groups} {curves.noun}. {detail}"
+        return (
+            "Too few labels to tell",
+            f"The labels are in {curves.groups} {curves.noun}. {detail}",
+        )
     saved = saving.random - saving.own
     if not gain.is_clear:
         return "Within noise", detail
@@ -100,7 +103,7 @@ def _outlook(model: Assessment | str) -> tuple[str, str]:
     if model.is_thin or (gain := model.last_gain()) is None:
         return "Yes", "There are too few labels so far to tell what more would add."
     half, whole = model.counts[-2:]
-    detail = f"With {whole:,} labels the head is {versus(gain, f'its score with {half:,}')}."
+    detail = f"With {whole:,} labels, the head is {versus(gain, f'its score with {half:,}')}."
     if weak := sum(share.percent < 50 for _, share in model.recalls().values()):
         detail += f" Recall is under 50% for {weak} of the classes."
     if model.accuracy().low >= NEAR_PERFECT and not (weak or model.untested):

@@ -1,4 +1,4 @@
-"""How good a model is, on frames that it was not trained on."""
+"""A model's accuracy on frames that it was not trained on."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,27 +7,27 @@ import numpy as np
 
 from framesift.reports.estimates import Gain, Share, gain_over_groups, share_of
 
-FEWEST_SAMPLES, FEWEST_GROUPS = 20, 5  # below either, a figure says next to nothing
+FEWEST_SAMPLES, FEWEST_GROUPS = 20, 5  # below either, an accuracy is too noisy to report
 
 
 @dataclass(frozen=True)
 class Assessment:
     """Each array has an entry for each tested sample."""
 
-    basis: Literal["holdout", "labels", "picks"]  # a random test set, or folds of one of the others
+    basis: Literal["holdout", "labels", "picks"]  # a random test set, or what was cross-validated
     method: str
     classes: list[str]
     cameras: list[str]
-    noun: str  # what the groups are
+    noun: str  # for the groups, such as "videos"
     ids: list[str]
     groups: np.ndarray
     camera: np.ndarray
     truth: np.ndarray
     guess: np.ndarray
     confidence: np.ndarray
-    counts: list[int]  # rising numbers of labels, the last of which is all of them
+    counts: list[int]  # increasing training set sizes, ending with all labels
     was_right: np.ndarray  # counts × samples, for the head on stored features
-    untested: int = 0  # classes that it was trained on, and that no tested sample is of
+    untested: int = 0  # the number of training classes with no test sample
 
     @property
     def group_count(self) -> int:
@@ -41,7 +41,7 @@ class Assessment:
         return share_of((self.guess == self.truth)[among], self.groups[among])
 
     def commonest(self) -> float:
-        """Return the accuracy of always naming the commonest class."""
+        """Return the accuracy of always predicting the most common class."""
         return 100 * float(np.bincount(self.truth).max() / len(self.truth))
 
     def recalls(self) -> dict[str, tuple[int, Share]]:
@@ -51,12 +51,12 @@ class Assessment:
         return self._by(self.camera, self.cameras)
 
     def confusion(self) -> np.ndarray:
-        """Return the counts of true classes × guessed classes."""
+        """Return the counts of true classes × predicted classes."""
         size = len(self.classes)
         return np.bincount(self.truth * size + self.guess, minlength=size**2).reshape(size, size)
 
     def confusion_among(self, most: int) -> tuple[list[str], list[list[int]]]:
-        """Return the names and the matrix of the classes in most mistakes."""
+        """Return the names and the matrix of the classes involved in the most mistakes."""
         matrix = self.confusion()
         involved = matrix.sum(axis=0) + matrix.sum(axis=1)
         ranked = np.argsort(2 * matrix.diagonal() - involved, kind="stable")
@@ -67,13 +67,13 @@ class Assessment:
         return [share_of(is_right, self.groups) for is_right in self.was_right]
 
     def last_gain(self) -> Gain | None:
-        """Return what the last half of the labels added."""
+        """Return the accuracy gained from the second half of the labels."""
         if len(self.counts) < 2:
             return None
         return gain_over_groups(self.was_right[-1].astype(int) - self.was_right[-2], self.groups)
 
     def worst(self, most: int) -> np.ndarray:
-        """Return the surest mistakes. Those of one group look alike, so each gives one."""
+        """Return the most confident mistakes, one per group, since a group's frames look alike."""
         wrong = np.flatnonzero(self.guess != self.truth)
         wrong = wrong[np.argsort(-self.confidence[wrong], kind="stable")]
         return wrong[np.sort(np.unique(self.groups[wrong], return_index=True)[1])][:most]

@@ -36,7 +36,7 @@ def growth_png(assessment: Assessment) -> bytes:
     middle, low, high = np.array([[s.percent, s.low, s.high] for s in assessment.growth()]).T
     axes.plot(assessment.counts, middle, "o-", color=PALETTE[0], markersize=3, label="the head")
     axes.fill_between(assessment.counts, low, high, color=PALETTE[0], alpha=0.12, lw=0)
-    axes.axhline(assessment.commonest(), color=BASELINE, ls=":", label="the commonest class")
+    axes.axhline(assessment.commonest(), color=BASELINE, ls=":", label="most common class")
     return _png(axes)
 
 
@@ -48,11 +48,11 @@ def coverage_png(coverage: Mapping[str, np.ndarray]) -> bytes:
 
 
 def diversity_png(lines: Mapping[str, Diversity]) -> bytes:
-    axes, colours = _chart("Round", "sdiv (bits)"), _colours(list(lines))
+    axes, colours = _chart("Round", "Semantic diversity (bits)"), _colours(list(lines))
     for name, line in lines.items():
         axes.plot(1 + np.arange(len(line.bits)), line.bits, "o-", c=colours[name], ms=3, label=name)
         if line.switch is not None:
-            axes.axvline(line.switch + 0.5, c=colours[name], ls="--", label="switch to doubt")
+            axes.axvline(line.switch + 0.5, c=colours[name], ls="--", label="switch to uncertainty")
     return _png(axes)
 
 
@@ -90,9 +90,9 @@ def _mean_line(axes: Axes, counts: Sequence[int], runs: np.ndarray, colour: str,
     axes.fill_between(counts, low, high, color=colour, alpha=0.12, lw=0)
 
 
-def _chart(across: str, up: str) -> Axes:
+def _chart(xlabel: str, ylabel: str) -> Axes:
     axes = Figure(figsize=(4.2, 3.1), layout="constrained").subplots()
-    axes.set(xlabel=across, ylabel=up)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     axes.spines[["top", "right"]].set_visible(False)
     return axes

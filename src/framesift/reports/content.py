@@ -1,4 +1,4 @@
-"""What a report shows."""
+"""The data that the report templates render."""
 
 import posixpath
 from dataclasses import dataclass, field
@@ -58,7 +58,7 @@ class RoundView:
 
 @dataclass(frozen=True)
 class PoolMap:
-    """Some of the pool and the picks, on the pool's two principal axes."""
+    """A sample of the pool, and the picks, on the pool's two principal axes."""
 
     points: np.ndarray
     labels: np.ndarray  # of the points: positions in `classes`, or −1
@@ -68,20 +68,20 @@ class PoolMap:
 
 @dataclass(frozen=True)
 class Diversity:
-    """sdiv, in bits, after each round."""
+    """The semantic diversity (sdiv) of the picks after each round, in bits."""
 
     bits: list[float]
-    switch: int | None  # the first round, from 0, that picked by doubt after others by diversity
+    switch: int | None  # the first round, from 0, that picked by uncertainty, not diversity
 
 
 @dataclass(frozen=True)
 class Report:
-    """A part that is a text is the reason why there is none. One that is None is left out."""
+    """A string in place of a part says why it is missing. A part that is None is left out."""
 
     title: str
     created: datetime
     embedder: str
-    folder: str  # that all sources are in, which their names leave out
+    folder: str  # the sources' common folder, which is left out of their names
     assessment: Assessment | str | None = None
     evaluation: Evaluation | str | None = None
     mistakes: list[Shown] = field(default_factory=list)

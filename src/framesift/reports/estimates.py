@@ -1,4 +1,4 @@
-"""Figures with their noise. Every interval is of 95%."""
+"""Estimates with 95% confidence intervals."""
 
 from dataclasses import dataclass
 
@@ -38,9 +38,9 @@ def gain_over_splits(differences: np.ndarray, overlap: float) -> Gain:
 
 
 def gain_over_groups(differences: np.ndarray, groups: np.ndarray) -> Gain:
-    """Take a difference of −1, 0 or 1 for each sample. Those of one group go together.
+    """Return the mean of per-sample differences (−1, 0 or 1), with an error clustered by group.
 
-    Where no group differs, the next two still might: the noise is never below that.
+    The half-width is at least 2 / groups, so that it is not zero where no group differs.
     """
     count = len(np.unique(groups))
     noise = stdtrit(count - 1, 0.975) * np.sqrt(_variance(differences, groups)) if count > 1 else 1
@@ -48,16 +48,18 @@ def gain_over_groups(differences: np.ndarray, groups: np.ndarray) -> Gain:
 
 
 def share_of(is_right: np.ndarray, groups: np.ndarray) -> Share:
-    """Wilson's interval, for as many samples as these are worth where a group's go together."""
+    """Return Wilson's interval at the effective sample size, since a group's samples correlate."""
     mean, count = float(is_right.mean()), len(np.unique(groups))
     variance = _variance(is_right, groups) if count > 1 else 0
-    worth = np.clip(mean * (1 - mean) / variance, count, len(groups)) if variance else count
-    pull = 1.96**2 / worth
-    centre, half = mean + pull / 2, np.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
-    return Share(100 * mean, *(100 * float(centre + d) / float(1 + pull) for d in (-half, half)))
+    effective = np.clip(mean * (1 - mean) / variance, count, len(groups)) if variance else count
+    shrinkage = 1.96**2 / effective
+    centre, half = mean + shrinkage / 2, np.sqrt(shrinkage * mean * (1 - mean) + shrinkage**2 / 4)
+    return Share(
+        100 * mean, *(100 * float(centre + d) / float(1 + shrinkage) for d in (-half, half))
+    )
 
 
 def _variance(values: np.ndarray, groups: np.ndarray) -> float:
-    """Return that of the mean, from the sums within groups."""
+    """Return the cluster-robust variance of the mean."""
     sums = np.bincount(np.unique(groups, return_inverse=True)[1], values - values.mean())
     return float(sums @ sums) * len(sums) / (len(sums) - 1) / len(values) ** 2

@@ -1,4 +1,4 @@
-"""What federated rounds found."""
+"""The results of federated rounds."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +13,9 @@ class ClientCurves:
     """An arm is named for its model and its sampling, as in "global, stream"."""
 
     name: str
-    frames: int  # that streamed past it
+    frames: int  # in its stream
     tested: int
-    labels: list[int]  # in all after each round, in the mean
+    labels: list[int]  # the total after each round, as a mean over runs
     accuracy: dict[str, np.ndarray]  # by arm: runs × rounds, in percent
 
 

@@ -1,4 +1,4 @@
-"""A report's figures for programs. docs/training.md lists the fields."""
+"""A report's figures as JSON. docs/training.md lists the fields."""
 
 from dataclasses import asdict
 from typing import Any

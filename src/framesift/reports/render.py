@@ -1,4 +1,4 @@
-"""Fill the templates. Users' text is escaped in each, so that it stays text."""
+"""Render the HTML and Markdown templates, escaping users' text in both."""
 
 import re
 from base64 import b64encode

@@ -1,4 +1,4 @@
-"""Read a label file, folder or zip, on disk or S3, within limits. Nothing is ever unpacked."""
+"""Read a label file, folder or zip from disk or S3, with size limits. Zips are read in memory."""
 
 import posixpath
 import zlib
@@ -19,7 +19,7 @@ TEXT = (".json", ".xml", ".txt", ".csv", ".tsv", ".yaml", ".yml", ".names", ".la
 def read_rows(
     file: str, kind: tuple[str, ...] = LABELS, field: str | None = None
 ) -> list[LabelRow]:
-    """Return the rows that have a label, or of a table those with a value of another `kind`."""
+    """Return the rows with a label or boxes. Another `kind` reads that column of a CSV instead."""
     url = plain_url(file)
     with reaching(url):
         if not filesystem(url).exists(url):
@@ -27,7 +27,7 @@ def read_rows(
         if kind == LABELS:
             rows = _labels(url, field)
         else:
-            text_of(data := _whole(url), url)
+            text_of(data := _read_bytes(url), url)
             rows = read_label_table(data, url, kind)
     if not rows:
         raise BadValueError(f"{url} has no row with a {kind[0]}: fill some in, and save it again")
@@ -46,7 +46,7 @@ def _labels(url: str, field: str | None) -> list[LabelRow]:
                 return _zip(ZipFile(stream), url, field)
             except (BadZipFile, zlib.error, EOFError) as error:
                 raise BadValueError(f"{url} is damaged ({error}): export it again") from None
-    data = _whole(url)
+    data = _read_bytes(url)
     if name.lower().endswith(".txt") and STARTS_AS_BOXES.match(text_of(data, url)):
         return _folder(
             folder, field, lambda file: file == name or NAME_LISTS.fullmatch(file), depth=1
@@ -54,7 +54,7 @@ def _labels(url: str, field: str | None) -> list[LabelRow]:
     return read_file(data, url, field)
 
 
-def _whole(url: str) -> bytes:
+def _read_bytes(url: str) -> bytes:
     _check_size(filesystem(url).size(url), url)
     with filesystem(url).open(url, "rb") as stream:
         return stream.read()
@@ -69,18 +69,18 @@ def _folder(
     url: str, field: str | None, wanted: Callable[[str], object] = bool, depth: int | None = None
 ) -> list[LabelRow]:
     sizes = {name: size for name, size in sizes_under(url, depth).items() if wanted(name)}
-    return _bundle(url, sizes, lambda name: _whole(f"{url}/{name}"), field)
+    return _bundle(url, sizes, lambda name: _read_bytes(f"{url}/{name}"), field)
 
 
 def sizes_under(url: str, depth: int | None = None) -> dict[str, int]:
-    """Return the size of each file in a folder, by its path from there, but for hidden ones."""
+    """Return the size of each file in a folder, by relative path. Hidden files are skipped."""
     with reaching(url):
         found = filesystem(url).find(url, maxdepth=depth, detail=True)
     start = len(url.split("://")[-1].rstrip("/")) + 1
-    return _shown({path[start:]: about["size"] for path, about in found.items()})
+    return _visible({path[start:]: about["size"] for path, about in found.items()})
 
 
-def _shown(sizes: dict[str, int]) -> dict[str, int]:
+def _visible(sizes: dict[str, int]) -> dict[str, int]:
     return {
         name: sizes[name]
         for name in sorted(sizes)
@@ -95,14 +95,14 @@ def _zip(archive: ZipFile, url: str, field: str | None) -> list[LabelRow]:
 
     def read(name: str) -> bytes:
         member = members[name]
-        # Python unpacks other methods with no bound, whatever size the member claims.
+        # zipfile decompresses other methods without a limit, whatever size the member declares.
         if member.flag_bits & 1 or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
             raise BadValueError(f"{url} has a password or an unusual compression: unpack it")
         _check_size(member.file_size, url)  # an image, whose size DOTA's pixels need
         with archive.open(member) as stream:
             return stream.read(member.file_size)
 
-    sizes = _shown({name: member.file_size for name, member in members.items()})
+    sizes = _visible({name: member.file_size for name, member in members.items()})
     return _bundle(url, sizes, read, field)
 
 
