@@ -1,14 +1,16 @@
 """Candidate scores in closed form, against a determinant per candidate.
 
-python benchmarks/candidate_scores.py
+python benchmarks/candidate_scores.py [CANDIDATES]
 """
+
+import sys
 
 import numpy as np
 from harness import best_seconds
 
 import framesift
 
-DIM, CHOSEN, CLASSES, CANDIDATES, EPS2 = 512, 1_000, 10, 100_000, 0.5
+DIM, CHOSEN, CLASSES, EPS2 = 512, 1_000, 10, 0.5
 BASELINE_CANDIDATES = 200
 
 
@@ -31,20 +33,20 @@ def by_determinants(chosen, chosen_labels, candidates, labels):
     return np.array(scores)
 
 
-def main():
+def main(count=100_000):
     rng = np.random.default_rng(0)
-    labels = rng.integers(CLASSES, size=CHOSEN + CANDIDATES)
+    labels = rng.integers(CLASSES, size=CHOSEN + count)
     rows = rng.normal(size=(len(labels), DIM)) + rng.normal(size=(CLASSES, DIM))[labels]
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     known = rows[:CHOSEN], labels[:CHOSEN]
-    few = slice(CHOSEN, CHOSEN + BASELINE_CANDIDATES)
+    few = slice(CHOSEN, CHOSEN + min(count, BASELINE_CANDIDATES))
     slow, expected = best_seconds(by_determinants, *known, rows[few], labels[few])
-    slow /= BASELINE_CANDIDATES
+    slow /= len(expected)
     print(f"a determinant per candidate: {slow * 1e6:8.1f} µs")
     for dtype in ("float32", "float64"):
         candidates = rows[CHOSEN:].astype(dtype)
         fast, scores = best_seconds(framesift.candidate_scores, *known, candidates, labels[CHOSEN:])
-        fast /= CANDIDATES
+        fast /= count
         error = np.abs(scores[:BASELINE_CANDIDATES] - expected).max()
         print(
             f"candidate_scores, {dtype}:   {fast * 1e6:8.2f} µs, "
@@ -53,4 +55,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

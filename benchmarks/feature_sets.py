@@ -19,7 +19,7 @@ def embedded(images, name):
 
 
 def feature_set(path, embedder="dinov2"):
-    """Return the four arrays. Images are embedded, centred and made one long."""
+    """Return the four arrays. Images are embedded, centred and L2-normalised."""
     data = dict(np.load(path))
     if data["x_train"].ndim > 2:
         train, test = (embedded(data[key], embedder) for key in ("x_train", "x_test"))

@@ -1,4 +1,7 @@
-"""What the benchmarks share: timers, and made-up rows."""
+"""What the benchmarks share: timers, and made-up rows.
+
+BENCHMARK_REPEATS in the environment sets how often each timing is repeated.
+"""
 
 import os
 import subprocess
@@ -11,7 +14,7 @@ import numpy as np
 def best_seconds(function, *args, repeats=5, **kwargs):
     """Return the shortest of several runs, and the result."""
     seconds = []
-    for _ in range(repeats):
+    for _ in range(int(os.environ.get("BENCHMARK_REPEATS", repeats))):
         start = perf_counter()
         result = function(*args, **kwargs)
         seconds.append(perf_counter() - start)

@@ -1,6 +1,6 @@
 """How many times fewer labels `auto` with the default head needs than random with a logistic one.
 
-    python benchmarks/label_efficiency.py SET.npz...
+    python benchmarks/label_efficiency.py SET.npz... [--seeds N]
 
 Each file holds images or features. A run draws a pool of up to 5,000 rows, and labels it in ten
 rounds of twice the number of classes, held to between 20 and 50. Random picks go on five times
@@ -8,8 +8,8 @@ as long. The saving is the labels that they need for the mean accuracy of auto's
 rounds, over the nine rounds that those stand for. Needs the `benchmarks` extra.
 """
 
-import sys
 import warnings
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
 import numpy as np
@@ -19,15 +19,15 @@ from sklearn.linear_model import LogisticRegression
 from framesift.models.learner import Learner
 from framesift.tasks.evaluate.simulation import rounds
 
-ROUNDS, LONGER, POOL, SEEDS = 10, 5, 5000, 5
+ROUNDS, LONGER, POOL = 10, 5, 5000
 
 
-def measure(path):
+def measure(path, seeds):
     rows, labels, test, answers = feature_set(path)
     classes = labels.max() + 1
     counts = np.clip(2 * classes, 20, 50) * np.arange(1, LONGER * ROUNDS + 1)
     baseline, curves = [], {"auto": [], "random": []}
-    for seed in range(2 * SEEDS):
+    for seed in range(2 * seeds):
         rng = np.random.default_rng(seed)
         drawn = rng.permutation(len(rows))[: min(POOL, int(0.85 * len(rows)))]
         pool, truth = rows[drawn], labels[drawn]
@@ -39,7 +39,7 @@ def measure(path):
         order = rng.permutation(len(pool))
         baseline.append([logistic(order[:count]) for count in counts])
         learner = Learner(pool, classes)
-        for name, runs in curves.items() if seed < SEEDS else ():
+        for name, runs in curves.items() if seed < seeds else ():
             runs.append(
                 [
                     [100 * np.mean(head.probabilities(test).argmax(1) == answers), logistic(chosen)]
@@ -70,13 +70,17 @@ def show(name, figures):
     return figures
 
 
-def main(paths):
+def main():
+    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser.add_argument("sets", nargs="+")
+    parser.add_argument("--seeds", type=int, default=5)
+    options = parser.parse_args()
     warnings.filterwarnings("ignore", "The number of unique classes")
     print("Times fewer labels; points gained in all, and by the selector. Then the head's gain on")
     print("auto's picks and on random ones: in the mean, and in its worst round.")
-    table = np.array([show(Path(path).stem, measure(path)) for path in paths])
+    table = np.array([show(Path(path).stem, measure(path, options.seeds)) for path in options.sets])
     show("mean", [np.exp(np.log(table[:, 0]).mean()), *table[:, 1:5].mean(0), *table[:, 5:].min(0)])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

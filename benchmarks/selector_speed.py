@@ -1,7 +1,11 @@
 """Selectors against their peers, on the same rows. Needs the `benchmarks` extra.
 
-python benchmarks/selector_speed.py
+    python benchmarks/selector_speed.py [ROWS]
+
+MaxHerding builds an n × n matrix, so it gets a twentieth of the rows.
 """
+
+import sys
 
 import numpy as np
 import pyversity
@@ -23,25 +27,26 @@ def by_scikit_activeml(strategy):
     )
 
 
-RACES = [
-    ("dpp", 200_000, "pyversity's DPP", by_pyversity, 5),
-    ("auto", 200_000, "scikit-activeml's CoreSet", by_scikit_activeml(CoreSet), 1),
-    ("auto", 10_000, "scikit-activeml's MaxHerding", by_scikit_activeml(MaxHerding), 1),
+# A strategy, the divisor of the rows, the peer's name, the peer, and how often the peer runs.
+COMPARISONS = [
+    ("dpp", 1, "pyversity's DPP", by_pyversity, 5),
+    ("auto", 1, "scikit-activeml's CoreSet", by_scikit_activeml(CoreSet), 1),
+    ("auto", 20, "scikit-activeml's MaxHerding", by_scikit_activeml(MaxHerding), 1),
 ]
 
 
-def main():
+def main(most=200_000):
     for kind, clusters in (("clustered", 200), ("structureless", 1)):
-        for strategy, count, name, peer, repeats in RACES:
-            rows = clustered_rows(np.random.default_rng(0), count, DIM, clusters)
+        for strategy, divisor, name, peer, repeats in COMPARISONS:
+            rows = clustered_rows(np.random.default_rng(0), most // divisor, DIM, clusters)
             ours, _ = best_seconds(framesift.select, rows, BUDGET, strategy=strategy)
             theirs, _ = best_seconds(peer, rows, repeats=repeats)
             print(
-                f"{count:,} {kind} rows: {strategy} {ours:.2f} s, {name} {theirs:.2f} s, "
+                f"{len(rows):,} {kind} rows: {strategy} {ours:.2f} s, {name} {theirs:.2f} s, "
                 f"{theirs / ours:.1f} times",
                 flush=True,
             )
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -1,13 +1,13 @@
 """The stream paper's third experiment: 60 picks from CIFAR-10 under drift.
 
-    python benchmarks/stream_drift.py CIFAR10.npz PICTURE.png
+    python benchmarks/stream_drift.py CIFAR10.npz PICTURE.png [--runs N]
 
 The file holds images or features. A client's bottleneck and head are tuned on the first 1,000
 training rows. The others stream past in the order of their first principal component. A fresh
 logistic head is trained on the picks alone. Needs the `benchmarks` extra.
 """
 
-import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 
 import numpy as np
 from feature_sets import feature_set
@@ -20,11 +20,12 @@ from sklearn.preprocessing import normalize
 from framesift import StreamSampler
 from framesift.models.bottleneck import first_weights, guessed_by, narrowed_by, tuned
 
-BUDGET, TUNING_ROWS, RUNS, DRAWN = 60, 1000, 40, 1500
+BUDGET, TUNING_ROWS, DRAWN = 60, 1000, 1500
 
 
 def draw(space, guesses, picks, path):
-    shown = np.union1d(picks, np.random.default_rng(0).choice(len(space), DRAWN, replace=False))
+    drawn = np.random.default_rng(0).choice(len(space), min(DRAWN, len(space)), replace=False)
+    shown = np.union1d(picks, drawn)
     points = TSNE(random_state=0).fit_transform(space[shown])
     grid = np.meshgrid(*(np.linspace(axis.min() - 3, axis.max() + 3, 200) for axis in points.T))
     regions = (
@@ -41,7 +42,7 @@ def draw(space, guesses, picks, path):
     axes.figure.savefig(path, dpi=110)
 
 
-def main(path, picture):
+def main(path, picture, seeds):
     rows, labels, test, answers = feature_set(path)
     start = first_weights(rows.shape[1], labels.max() + 1, 0)
     weights = tuned(start, rows[:TUNING_ROWS], labels[:TUNING_ROWS], "cpu")
@@ -73,12 +74,12 @@ def main(path, picture):
         runs = np.array(
             [
                 [len(picks), 100 * is_borderline[picks].mean(), 100 * head.score(test, answers)]
-                for picks in map(way, range(RUNS))
+                for picks in map(way, range(seeds))
                 for head in [LogisticRegression(C=100, tol=1e-3).fit(rows[picks], labels[picks])]
             ]
         )
         count, borderline, accuracy = runs.mean(axis=0)
-        error = runs[:, 2].std(ddof=1) / RUNS**0.5
+        error = runs[:, 2].std(ddof=1) / seeds**0.5
         print(
             f"{name}: {accuracy:.1f}% ± {error:.1f} from {count:.1f} picks, {borderline:.0f}% of "
             "them in the fifth of the stream that is nearest a decision boundary"
@@ -87,4 +88,9 @@ def main(path, picture):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser.add_argument("data")
+    parser.add_argument("picture")
+    parser.add_argument("--runs", type=int, default=40)
+    options = parser.parse_args()
+    main(options.data, options.picture, options.runs)

@@ -1,12 +1,13 @@
 """The stream paper's first two experiments, and the speed of replay.
 
-    python benchmarks/stream_updates.py [errors] [times] [replay]
+    python benchmarks/stream_updates.py [errors] [times] [replay] [--dims D...] [--updates N]
 
 Σ starts as 0.01 I, and each update adds vvᵀ for a random unit v. An error is
-‖Σ⁻¹ − direct inverse‖ / ‖direct inverse‖, in the Frobenius norm.
+‖Σ⁻¹ − direct inverse‖ / ‖direct inverse‖, in the Frobenius norm. The first of the dimensions
+also runs for 100 times the updates. Replay has 10 times as many rows as there are updates.
 """
 
-import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 
 import numpy as np
 from harness import best_seconds
@@ -14,8 +15,6 @@ from scipy.linalg import blas, cho_solve, inv
 
 from framesift import StreamSampler
 from framesift.selectors.stream_covariance import RIDGE, Covariance, updated_factor
-
-DIMS, UPDATES, LONG_RUN = (256, 1024, 2048), 1000, 100_000
 
 
 def unit_rows(count, dim):
@@ -32,8 +31,8 @@ def woodbury(inverse, row):
     return blas.dger(-1 / (1 + row @ solved), solved, solved, a=inverse, overwrite_a=True)
 
 
-def errors():
-    for dim, count in [*((dim, UPDATES) for dim in DIMS), (DIMS[0], LONG_RUN)]:
+def errors(dims, updates):
+    for dim, count in [*((dim, updates) for dim in dims), (dims[0], 100 * updates)]:
         rows, factor = unit_rows(count, dim), Covariance(dim).factor
         inverse, found = np.asfortranarray(np.eye(dim) / RIDGE), []
         for done, row in enumerate(rows, 1):
@@ -62,8 +61,8 @@ def update_times(dim):
     return {name: best_seconds(way, repeats=10)[0] for name, way in ways.items()}
 
 
-def times():
-    for dim in DIMS:
+def times(dims):
+    for dim in dims:
         for name, taken in (seconds := update_times(dim)).items():
             ratio = taken / seconds["framesift"]
             print(f"d = {dim}, {name}: {1e3 * taken:.2f} ms, {ratio:.1f} times")
@@ -82,7 +81,7 @@ def literal_loop(rows, budget, length, trace):
     return picks
 
 
-def replay(count=10_000, dim=512, budget=60, literal_count=1000):
+def replay(count, literal_count, dim=512, budget=60):
     rows = unit_rows(count, dim)
     for steady in (True, False):
         ours, picks = best_seconds(
@@ -98,6 +97,20 @@ def replay(count=10_000, dim=512, budget=60, literal_count=1000):
         print(f"{theirs / literal_count / (ours / count):.0f} times the literal loop {name}")
 
 
+def main():
+    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser.add_argument("experiments", nargs="*")
+    parser.add_argument("--dims", type=int, nargs="+", default=[256, 1024, 2048])
+    parser.add_argument("--updates", type=int, default=1000)
+    options = parser.parse_args()
+    experiments = {
+        "errors": lambda: errors(options.dims, options.updates),
+        "times": lambda: times(options.dims),
+        "replay": lambda: replay(10 * options.updates, options.updates),
+    }
+    for name in options.experiments or experiments:
+        experiments[name]()
+
+
 if __name__ == "__main__":
-    for experiment in sys.argv[1:] or ["errors", "times", "replay"]:
-        {"errors": errors, "times": times, "replay": replay}[experiment]()
+    main()

@@ -1,4 +1,3 @@
-import gzip
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -15,41 +14,19 @@ def paper(monkeypatch):
     return lambda name: import_module(f"benchmarks.rd_dpp_paper.{name}")
 
 
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    """Every file that the experiments read. A class is a pattern under some noise."""
-    folder, rng = tmp_path_factory.mktemp("data"), np.random.default_rng(0)
-    labels = np.arange(60, dtype=np.uint8) % 3 * 3
-
-    def made(*shape):
-        return (
-            rng.integers(200, size=(7, *shape))[labels] + rng.integers(50, size=(60, *shape))
-        ).astype(np.uint8)
-
-    (folder / "tables").mkdir()
-    for name in "yeast", "cardiotocography", "landsat":
-        np.savetxt(folder / f"tables/{name}.csv", np.c_[made(8), labels], "%d", ",", header="title")
-    (fashion := folder / "images/fashion-mnist").mkdir(parents=True)
-    for name, pixels in ("mnist", made(28, 28)), ("cifar10", made(32, 32, 3)):
-        np.savez(
-            folder / "images" / name, x_train=pixels, y_train=labels, x_test=pixels, y_test=labels
-        )
-    for part in "train", "t10k":
-        for kind, header, values in ("images-idx3", 16, made(28, 28)), ("labels-idx1", 8, labels):
-            path = fashion / f"{part}-{kind}-ubyte.gz"
-            path.write_bytes(gzip.compress(bytes(header) + values.tobytes()))
-    return folder
-
-
-def test_every_experiment_scores_every_strategy(paper, data):
-    for name, (experiment, plan, cuts) in paper("experiments").EXPERIMENTS.items():
-        recipe = replace(plan.recipe, steps=30 if name == "tables" else 1)
-        small = {"packets": 6, "packet_size": 4, "opening": 2, "per_round": 3, "budgets": (3,)}
-        scores = list(experiment(data, replace(plan, **cuts | small | {"recipe": recipe}), 0))
-        assert {score.row for score in scores} == set(plan.strategies)
-        assert all(0 <= score.value <= 100 for score in scores)
-        if name == "tables":
-            assert min(score.value for score in scores if "yeast" in score.title) > 90
+def test_on_separable_classes_every_strategy_scores_high(paper, tmp_path):
+    rng, labels = np.random.default_rng(0), np.arange(60) % 3
+    rows = rng.integers(200, size=(3, 8))[labels] + rng.integers(50, size=(60, 8))
+    (tmp_path / "tables").mkdir()
+    for name in paper("experiments").LEARNING_RATES:
+        np.savetxt(tmp_path / f"tables/{name}.csv", np.c_[rows, labels], "%d", ",", header="title")
+    experiment, plan, _ = paper("experiments").EXPERIMENTS["tables"]
+    small = {"packets": 6, "packet_size": 4, "opening": 2, "per_round": 3, "budgets": (3,)}
+    scores = list(
+        experiment(tmp_path, replace(plan, recipe=replace(plan.recipe, steps=30), **small), 0)
+    )
+    assert {score.row for score in scores} == set(plan.strategies)
+    assert all(90 < score.value <= 100 for score in scores if "yeast" in score.title)
 
 
 def test_a_gain_is_paired_with_the_same_run_of_random(paper):

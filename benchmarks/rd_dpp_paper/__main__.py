@@ -15,6 +15,10 @@ parser.add_argument("experiment", choices=EXPERIMENTS)
 parser.add_argument("data", type=Path, help="the folder that holds tables/ and images/")
 parser.add_argument("--runs", type=int, help="by default, as many as in the paper")
 parser.add_argument("--first-seed", type=int, default=0)
+parser.add_argument("--packets", type=int, help="in the pool")
+parser.add_argument("--packet-size", type=int)
+parser.add_argument("--rounds", type=int, help="stop after this many, and score only the last")
+parser.add_argument("--steps", type=int, help="batches for each training")
 parser.add_argument(
     "--full",
     action=BooleanOptionalAction,
@@ -26,6 +30,13 @@ options = parser.parse_args()
 keep_freed_memory()
 experiment, plan, cuts = EXPERIMENTS[options.experiment]
 plan = plan if options.full else replace(plan, **cuts)
+plan = replace(
+    plan,
+    packets=options.packets or plan.packets,
+    packet_size=options.packet_size or plan.packet_size,
+    budgets=(options.rounds * plan.per_round,) if options.rounds else plan.budgets,
+    recipe=replace(plan.recipe, steps=options.steps or plan.recipe.steps),
+)
 scores = []
 for seed in range(options.first_seed, options.first_seed + (options.runs or plan.runs)):
     print(f"seed {seed}", file=sys.stderr)

@@ -28,7 +28,7 @@ RAW, UNIT = "DPP on raw rows", "DPP on unit rows"
 def orders(rows: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     """Pick as many rows as their rank allows, in three ways.
 
-    `select` centres rows and makes them one long, and the paper does neither. Mirror images that
+    `select` centres rows and L2-normalises them, and the paper does neither. Mirror images that
     cannot be picked keep the centre at zero, and a priority gives each row its length back.
     """
     budget, mirrored = min(rows.shape), np.r_[rows, -rows]
@@ -78,5 +78,10 @@ if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("picture", type=Path, help="the PNG file to write")
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--shrink", type=int, default=1, help="divide rows and columns by this")
     options = parser.parse_args()
-    print(*markdown(phase_transition(PANELS, options.runs, options.picture)), sep="\n")
+    panels = {
+        name: (tuple(side // options.shrink for side in shape), *generator)
+        for name, (shape, *generator) in PANELS.items()
+    }
+    print(*markdown(phase_transition(panels, options.runs, options.picture)), sep="\n")
