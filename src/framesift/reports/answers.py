@@ -55,8 +55,8 @@ def _quality(model: Assessment | str) -> tuple[str, str]:
     }[model.basis]
     detail = (
         f"The accuracy of the {model.method} is between {accuracy.low:.0f}% and "
-        f"{accuracy.high:.0f}%. Always predicting the most common class gives {model.commonest():.0f}%. "
-        f"Measured on {basis}"
+        f"{accuracy.high:.0f}%. Always predicting the most common class gives "
+        f"{model.commonest():.0f}%. Measured on {basis}"
     )
     if model.untested:
         detail += f" No test frame is of {model.untested} of the classes, so this may be too high."
