@@ -1,4 +1,4 @@
-"""What a label file says, whatever its format."""
+"""The row that every label reader returns, and the box geometry that the readers share."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,16 +9,16 @@ from unicodedata import normalize
 
 from framesift.errors import BadValueError
 
-# A terminal's colour codes, and signs that no one sees or that XML cannot hold.
+# ANSI colour codes, and characters that are invisible or not allowed in XML.
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f\x7f\u200b\ufeff\ufffe\uffff]")
 
-Area = tuple[float, float, float, float]  # left, top, width, height, as shares of the frame
+Area = tuple[float, float, float, float]  # left, top, width, height, as fractions of the frame
 Box = tuple[str, Area]
 
 
 @dataclass(frozen=True, slots=True)
 class LabelRow:
-    """A class, or boxes, for what the row names. A cell that is empty or absent is ""."""
+    """A class or boxes for a frame, range or source. A missing cell is ""."""
 
     line: int  # in a table. In other formats, the position of the task or image
     label: str = ""
@@ -27,12 +27,13 @@ class LabelRow:
     time: str = ""
     start: str = ""
     end: str = ""
-    boxes: tuple[Box, ...] | None = None  # (): looked at, and there is nothing
+    boxes: tuple[Box, ...] | None = None  # () means that the image has no objects
     file: str = ""  # within a folder or zip
     place: str = ""  # the task or image. Only a tool's export has one
     guess: str = ""  # the pre-label that was shown
-    unchecked: bool = False  # the label is a pre-label, and nothing shows that a person saw it
+    unchecked: bool = False  # a model's label or boxes, with no sign that a person checked them
     fault: str = ""  # why the row cannot be used
+    box_classes: tuple[str, ...] = ()  # with `boxes`: those that the file declares, in its order
 
 
 def class_name(text: str) -> str:
@@ -40,10 +41,17 @@ def class_name(text: str) -> str:
     return normalize("NFKC", INVISIBLE.sub("", text)).strip().lower()
 
 
+def predictions_error(name: str) -> BadValueError:
+    return BadValueError(
+        f"{name} has confidence scores, so its boxes are a model's predictions and not labels: "
+        "read them with `detect(predictions=...)`, or remove the scores if people checked them"
+    )
+
+
 def box_around(name: str, points: Sequence[float], size: Sequence[float] = (1, 1)) -> Box:
-    """Return the upright box around x, y, x, y… in a frame of this size, cut to the frame."""
+    """Return the axis-aligned box around x, y, x, y…, clipped to a frame of this size."""
     if not (points and len(points) % 2 == 0 and all(map(isfinite, points))):
-        raise ValueError("a shape has no whole pairs of coordinates")
+        raise ValueError("a shape's coordinates are not pairs of finite numbers")
     if not all(0 < side < float("inf") for side in size):
         raise ValueError("the image has no width or height")
     (left, right), (top, bottom) = (
@@ -59,7 +67,7 @@ def box_around(name: str, points: Sequence[float], size: Sequence[float] = (1, 1
 def corners(
     edges: Sequence[float], degrees: float = 0, pivot: Sequence[float] | None = None
 ) -> list[float]:
-    """Turn left, top, right, bottom clockwise, around the centre unless given another point."""
+    """Return the corners of left, top, right, bottom, rotated clockwise around pivot or centre."""
     left, top, right, bottom = edges
     x0, y0 = pivot or ((left + right) / 2, (top + bottom) / 2)
     c, s = cos(radians(degrees)), sin(radians(degrees))
@@ -69,7 +77,7 @@ def corners(
 
 @contextmanager
 def noting_faults(rows: list[LabelRow], row: LabelRow) -> Iterator[None]:
-    """Turn one image's bad or missing value into a row to report, so that the others go on."""
+    """Append a row with a `fault` if the block meets a bad or missing value, and carry on."""
     try:
         yield
     except BadValueError:
@@ -81,7 +89,7 @@ def noting_faults(rows: list[LabelRow], row: LabelRow) -> Iterator[None]:
 
 
 def without_blanks(rows: list[LabelRow]) -> list[LabelRow]:
-    """An image with no marks has nothing in it if the job was to draw boxes. Else it was missed."""
-    if any(row.boxes for row in rows) and not any(r.label and not r.unchecked for r in rows):
-        return rows
-    return [row for row in rows if row.boxes != ()]
+    """Drop the rows of unannotated images, unless people's task was to draw boxes only."""
+    checked = [row for row in rows if not row.unchecked]
+    is_box_task = any(row.boxes for row in checked) and not any(row.label for row in checked)
+    return [row for row in rows if row.boxes != () or (is_box_task and not row.unchecked)]
