@@ -9,6 +9,8 @@ from command import free_port, serving, wait_until
 from footage import write_video
 from hypothesis import settings
 
+from framesift import open_store
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
@@ -115,9 +117,7 @@ def clips(tmp_path_factory):
 
 @pytest.fixture
 def filled(clips, tiny, store):
-    from framesift.tasks.ingest.ingest import ingest
-
-    ingest([str(clips)], store, embedder=tiny)
+    open_store(store, create=True).ingest(clips, embedder=tiny)
     return store
 
 

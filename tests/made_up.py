@@ -8,19 +8,18 @@ import numpy as np
 from framesift import open_store
 from framesift.storage.arrays import write_group
 from framesift.storage.records import (
+    CLASSES,
     MICROSECONDS,
     Embedder,
-    Label,
-    Labels,
     Location,
     Model,
     Part,
     Piece,
     Segment,
     Source,
-    source_id_of,
 )
-from framesift.storage.table import sample_id
+from framesift.storage.samples import sample_id
+from framesift.tasks.annotate.recording import Subject, import_records
 
 DIM, ROWS = 8, 5
 NOW = datetime(2026, 5, 31, tzinfo=UTC)
@@ -81,16 +80,22 @@ def commit(store, *records):
     store.journal.commit(lambda _: records)
 
 
-def label(store, names):
-    labels = tuple(Label(source_id_of(at), name, at) for at, name in names.items())
-    commit(store, Labels(NOW, "labels.csv", labels))
+def annotate(store, values, target=CLASSES):
+    """Commit classes or boxes by sample id, with none of the checks of an import."""
+    subjects = {Subject.of_sample(sample): value for sample, value in values.items()}
+    store.journal.commit(lambda known: import_records(known, target, subjects, "labels.csv"))
 
 
-def train(store, classes=("bus", "car")):
+def train(store, classes=("bus", "car"), numbers=None):
+    """Commit a model that was made of some sources, or by default of all."""
+    table = store.refresh().table()
     shapes = {"centre": DIM, "weight": (DIM, len(classes)), "bias": len(classes)}
     arrays = {key: np.ones(shape, np.float32) for key, shape in shapes.items()}
-    model = Model(write_group(store.folder, "models", arrays), NOW, classes, len(classes))
-    commit(store, model)
+    ids = table.source_ids if numbers is None else [source(number).id for number in numbers]
+    arrays["sources"] = np.array([int(at, 16) for at in ids], np.uint64)
+    name, version = write_group(store.folder, "models", arrays), table.snapshot.summary.versions + 1
+    revision = table.snapshot.target(CLASSES).revision
+    commit(store, model := Model(name, NOW, version, CLASSES, revision, classes, 2, "head"))
     return model
 
 

@@ -18,5 +18,5 @@ def write_image(path, number=0, scene=0):
 def stills_of(store):
     opened, found = open_store(store), {}
     picks = [Pick(sample.id, sample.source, sample.time) for sample in opened.samples()]
-    _, failed = encode_picks(opened, picks, Threads(), save=False, each=found.__setitem__)
+    _, failed = encode_picks(opened.snapshot, picks, Threads(), save=False, each=found.__setitem__)
     return [found.get(pick) for pick in picks], failed

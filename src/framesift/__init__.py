@@ -4,16 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from framesift.api.store import Store, open_store
     from framesift.errors import FramesiftError
     from framesift.selectors.api import select, select_packets
     from framesift.selectors.coding_rate import candidate_scores, coding_rate
     from framesift.selectors.limits import Limits
     from framesift.selectors.stream_sampler import StreamSampler
-    from framesift.storage.store import open_store
 
 __all__ = [
     "FramesiftError",
     "Limits",
+    "Store",
     "StreamSampler",
     "candidate_scores",
     "coding_rate",
@@ -26,10 +27,11 @@ __all__ = [
 _HOMES = {
     "FramesiftError": "errors",
     "Limits": "selectors.limits",
+    "Store": "api.store",
     "StreamSampler": "selectors.stream_sampler",
     "candidate_scores": "selectors.coding_rate",
     "coding_rate": "selectors.coding_rate",
-    "open_store": "storage.store",
+    "open_store": "api.store",
     "select": "selectors.api",
     "select_packets": "selectors.api",
 }

@@ -1,4 +1,10 @@
-"""The errors that framesift raises on purpose. Each names its subject, the cause and a remedy."""
+"""The errors that framesift raises on purpose. Each names its subject, the cause and a remedy.
+
+A message writes an option or a command in backticks, as Python has it: `target=`, or
+`check(repair=True)`. The command line prints those as its flags.
+"""
+
+from dataclasses import dataclass
 
 
 class FramesiftError(Exception):
@@ -9,12 +15,20 @@ class BadValueError(FramesiftError, ValueError):
     """The call is wrong: an argument, or the file or store that it names."""
 
 
+class TooFewLabelsError(BadValueError):
+    """The labels are not enough to train or to measure on."""
+
+
 class SourceError(FramesiftError):
     """A source holds no video that can be read."""
 
 
 class StorageError(FramesiftError):
     """A disk or bucket failed, or what it holds is damaged."""
+
+
+class AccessError(StorageError):
+    """A file is closed to this user, or its disk is read-only."""
 
 
 class DamageError(StorageError):
@@ -32,6 +46,18 @@ class ServiceError(FramesiftError):
     """A Prefect server, a Dask cluster or the model hub failed."""
 
 
+@dataclass(frozen=True)
+class Failure:
+    """A source that could not be read, while the work went on with the others."""
+
+    source: str
+    reason: str
+
+
 def reason_of(error: Exception) -> str:
     """Return an error's cause, without the number and path that an OSError adds."""
     return getattr(error, "strerror", None) or str(error)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

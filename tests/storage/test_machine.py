@@ -85,7 +85,7 @@ class Machine(RuleBasedStateMachine):
     @rule(data=st.data(), name=st.sampled_from(["bus", "car"]))
     def label(self, data, name):
         sample = data.draw(st.sampled_from(sorted(self.taken or self.samples)))
-        made_up.label(self.writers[1], {sample: name})
+        made_up.annotate(self.writers[1], {sample: name})
         self.labels[sample] = name
 
     @rule(budget=st.integers(1, 6))

@@ -1,77 +1,103 @@
-"""Labels in; a model, learning curves and their report out."""
+"""The steps from labels to a model, learning curves and their report."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
-from pydantic import BaseModel, Field
-
-from framesift.errors import BadValueError
+from framesift.errors import TooFewLabelsError
 from framesift.execution.workers import Workers
 from framesift.reports.assessment import Assessment
-from framesift.reports.evaluation import Evaluation
-from framesift.storage.files import plain_url
-from framesift.storage.store import open_store
-from framesift.tasks.annotate.importing import import_labels
+from framesift.reports.figures import figures
+from framesift.storage.journal import Journal
+from framesift.storage.table import SampleTable
 from framesift.tasks.evaluate.evaluation import Experiment, evaluate
-from framesift.tasks.evaluate.report import Findings, Written, check_destination, write_report
-from framesift.tasks.train.assessment import assess_store
+from framesift.tasks.evaluate.report import Findings, check_destination, write_report
+from framesift.tasks.train.assessment import assess, make_folds
 from framesift.tasks.train.finetuning import check_tunable
-from framesift.tasks.train.labelled import MOST_CLASSES, lack_of_labels, training_rows
+from framesift.tasks.train.labelled import MOST_CLASSES, require_labels, training_rows
 from framesift.tasks.train.training import Trained, train
 
-EPOCHS = 10
-
-
-class LearnJob(BaseModel):
-    store: str = Field("framesift-store", description="A folder or an s3:// URL.")
-    labels: str | None = Field(None, description="A file of labels to import first.")
-    train: bool = Field(True, description="Store a new model. Without, only evaluate.")
-    finetune: bool = Field(False, description="Train the network itself, and not only a head.")
-    epochs: int = Field(EPOCHS, ge=1, description="Passes over the labels, when fine-tuning.")
-    experiment: Experiment = Field(Experiment(), description="The labelling to simulate.")
-    report: str | None = Field(None, description="Where to write it, if not in the store.")
-
-    def checked(self) -> "LearnJob":
-        """Refuse a wrong call before any work starts, and make its paths absolute."""
-        check_destination(self.report)
-        table = open_store(self.store).table()
-        if not self.labels and (lack := lack_of_labels(table, training_rows(table, 0))):
-            raise BadValueError(
-                f"there is nothing to learn from, because {lack}: a model needs labels of two "
-                f"to {MOST_CLASSES:,} classes, from select, export and label"
-            )
-        if self.finetune:
-            check_tunable(table)
-        return self.model_copy(update={"store": plain_url(self.store)})
+P = ParamSpec("P")
+T = TypeVar("T")
+Stage = Callable[[Any], Any]  # wraps each step, which is how a flow makes it a Prefect task
 
 
 @dataclass(frozen=True)
 class Learned:
-    """A text in place of a result says why there is none."""
+    """docs/training.md lists the fields of the figures."""
 
-    trained: Trained | str
-    assessment: Assessment | str
-    evaluation: Evaluation | str
-    report: Written
+    report: str
+    model: Trained | None
+    answers: list[dict[str, str]]
+    test: dict[str, Any] | None
+    curves: dict[str, Any]
+    gains: dict[str, Any] | None
+    unmeasured: str | None  # why there is neither a test nor a curve, if so
+    markdown: str = field(repr=False)  # the report, for a Prefect artifact
+
+
+def check_learnable(table: SampleTable, finetune: bool, report: str | None) -> None:
+    """Refuse a wrong call before any work starts."""
+    check_destination(report)
+    try:
+        require_labels(table, training_rows(table, 0))
+    except TooFewLabelsError as lack:
+        raise TooFewLabelsError(
+            f"there is nothing to learn from, because {lack}: a model needs labels of two "
+            f"to {MOST_CLASSES:,} classes, from select, export and label"
+        ) from None
+    if finetune:
+        check_tunable(table)
 
 
 def learn(
-    job: LearnJob, workers: Workers, stage: Callable[[Any], Any] = lambda step: step
+    journal: Journal,
+    table: SampleTable,
+    experiment: Experiment,
+    workers: Workers,
+    *,
+    store_model: bool = True,
+    epochs: int | None = None,
+    report: str | None = None,
+    round_: Findings | None = None,
+    stage: Stage | None = None,
 ) -> Learned:
-    """`stage` wraps each step, which is how a flow makes it a Prefect task."""
-    store, seed = job.store, job.experiment.seed
-    if job.labels:
-        stage(import_labels)(job.labels, store)
-    if job.train:
-        trained = stage(train)(store, seed, workers, job.epochs if job.finetune else None)
-        assessment = trained if isinstance(trained, str) else trained.assessment
+    """Train or only test a model, simulate the experiment, and report on those and on a round."""
+
+    def step(work: Callable[P, T]) -> Callable[P, T | TooFewLabelsError]:
+        """Too few labels for one part leave the other parts of the report standing."""
+
+        @wraps(work)
+        def attempt(*args: P.args, **kwargs: P.kwargs) -> T | TooFewLabelsError:
+            try:
+                return work(*args, **kwargs)
+            except TooFewLabelsError as error:
+                return error
+
+        return stage(attempt) if stage else attempt
+
+    seed, trained = experiment.seed, None
+    if not store_model:
+        assessment = step(assess_head)(table, seed, workers)
+    elif isinstance(result := step(train)(journal, table, seed, workers, epochs), Exception):
+        assessment = result
     else:
-        trained, assessment = "none was asked for", stage(assess_store)(store, seed, workers)
-    evaluation = stage(evaluate)(store, job.experiment, workers)
-    name = f"evaluation-{datetime.now(UTC):%Y-%m-%dT%H%M%S}"
-    name = name if isinstance(trained, str) else f"model-{trained.version}"
-    findings = Findings(name, assessment=assessment, evaluation=evaluation)
-    written = stage(write_report)(store, findings, job.report, workers)
-    return Learned(trained, assessment, evaluation, written)
+        trained, assessment = result
+    curves = step(evaluate)(table, experiment, workers)
+    name = f"model-{trained.version}" if trained else f"evaluation-{datetime.now(UTC):%FT%H%M%S}"
+    findings = replace(round_ or Findings(name), assessment=assessment, evaluation=curves)
+    written = (stage(write_report) if stage else write_report)(table, findings, report, workers)
+    is_unmeasured = isinstance(assessment, Exception) and isinstance(curves, Exception)
+    return Learned(
+        report=written.url,
+        model=trained,
+        unmeasured=str(curves) if is_unmeasured else None,
+        markdown=written.markdown,
+        **figures(assessment, curves),
+    )
+
+
+def assess_head(table: SampleTable, seed: int, workers: Workers) -> Assessment:
+    return assess(table, make_folds(table, seed), seed, workers)

@@ -1,47 +1,51 @@
-"""Rounds that nobody watches: each is made once, and finished even if its run is killed."""
+"""Rounds that `serve` makes: each is made once, and finished even if its run is killed."""
 
-import hashlib
+from hashlib import sha256
+from typing import Any
 
 import msgspec
 
+from framesift.api.store import Store
 from framesift.execution.workers import Workers
 from framesift.storage.notes import read_note, write_note
-from framesift.storage.store import open_store
-from framesift.tasks.evaluate.report import Written, round_report
-from framesift.tasks.export.round import export
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
+from framesift.storage.samples import Samples
+from framesift.tasks.evaluate.report import Findings, Written, write_report
+from framesift.tasks.select.picks import find_round
 
 FINISHED = "finished-rounds"  # a note
-RUN = "run "  # starts the first occasion of a flow run's round; a stream has idempotency_keys too
+RUN = "run "  # starts the first idempotency key of a flow run's round
 
 
-def select_once(store: str, request: Request, run: str, if_new: bool, workers: Workers) -> None:
+def select_once(store: Store, run: str, if_new: bool, workers: Workers, **request: Any) -> None:
     """Record one round for a run at most, and with `if_new` one for a request and a pool."""
-    pieces = open_store(store).journal.latest().pieces
-    if not pieces:
+    if not len(pool := Samples(store.refresh().snapshot, by_name=False)):
         return
-    idempotency_keys = [RUN + run]
+    keys = [RUN + run]
     if if_new:
-        lines = sorted(map(msgspec.json.encode, [request, *pieces]))
-        idempotency_keys.append(f"video {hashlib.sha256(b''.join(lines)).hexdigest()[:32]}")
-    select_samples(store, request, workers, idempotency_keys=tuple(idempotency_keys))
+        digest = sha256(msgspec.json.encode(request, order="sorted"))
+        for column in (pool.source_keys, pool.sources, pool.times):
+            digest.update(column.data)
+        keys.append(f"video {digest.hexdigest()[:32]}")
+    store.select(**request, scheduler=workers, idempotency_keys=tuple(keys))
 
 
-def unfinished_rounds(store: str) -> list[str]:
-    finished = read_note(store, FINISHED, set[str])
-    rounds = open_store(store).journal.latest().standing()
-    ours = (r.id for r in rounds if r.idempotency_keys and r.idempotency_keys[0].startswith(RUN))
+def unfinished_rounds(store: Store) -> list[str]:
+    finished, rounds = read_note(store.folder, FINISHED, set[str]), store.snapshot.standing
+    ours = (
+        at.id for at in rounds if at.idempotency_keys and at.idempotency_keys[0].startswith(RUN)
+    )
     return [name for name in ours if name not in finished]
 
 
-def deliver(store: str, selection: str, exports: str | None, workers: Workers) -> Written:
+def deliver(store: Store, selection: str, exports: str | None, workers: Workers) -> Written:
     """Save a round's stills and its report, and export it to a folder of its own name."""
-    written = round_report(store, selection, workers)
+    target = store.snapshot.target_of(find_round(store.snapshot, selection))
+    written = write_report(store.table(target), Findings(selection, is_round=True), None, workers)
     if exports:
-        export(store, f"{exports.rstrip('/')}/{selection}", selection)
+        store.export(f"{exports.rstrip('/')}/{selection}", selection)
     return written
 
 
-def note_finished(store: str, selection: str) -> None:
-    write_note(store, FINISHED, {*read_note(store, FINISHED, set[str]), selection})
+def note_finished(store: Store, selection: str) -> None:
+    folder = store.folder
+    write_note(folder, FINISHED, {*read_note(folder, FINISHED, set[str]), selection})

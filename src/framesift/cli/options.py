@@ -14,6 +14,14 @@ Sources = Annotated[
 Store = Annotated[
     str, Option(envvar="FRAMESIFT_STORE", metavar="URL", help="A folder or an s3:// URL.")
 ]
+Target = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="What the labels are for: classes, boxes, or a name of your own.",
+        show_default="the only one with labels, or the last round's",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Budget = Annotated[
     str, Option(metavar="N|SIZE", help="A count (50), a share (1%) or a size (200MB).")

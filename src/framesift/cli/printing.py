@@ -5,19 +5,38 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING, Any
 
+from framesift.cli.flags import as_flags
 from framesift.media.secrets import without_secrets
 
 if TYPE_CHECKING:
+    from framesift.errors import Failure
     from framesift.tasks.annotate.matching import Unmatched
-    from framesift.tasks.maintain.status import Failure
 
 LISTED = 20  # lines of a list; --json has them all
+MESSAGES = {"reason", "remedy", "notes", "detail"}  # the fields that may name an option
 
 
-def show(as_json: bool, fields: dict[str, Any], lines: Iterable[str]) -> None:
-    print(json.dumps(fields) if as_json else "\n".join(map(_inert, lines)), flush=True)
+def show(as_json: bool, result: Any, lines: Iterable[str]) -> None:
+    """`result` is a dataclass, or the JSON's fields."""
+    if as_json:
+        print(json.dumps(plain(result)), flush=True)
+    else:
+        print("\n".join(map(_inert, lines)), flush=True)
+
+
+def plain(value: Any, is_message: bool = False) -> Any:
+    """Return a result as JSON holds it."""
+    if is_dataclass(value):
+        shown = (field.name for field in fields(value) if field.repr)
+        return {name: plain(getattr(value, name), name in MESSAGES) for name in shown}
+    if isinstance(value, list | tuple):
+        return [plain(entry, is_message) for entry in value]
+    if isinstance(value, dict):
+        return {key: plain(entry, is_message or key in MESSAGES) for key, entry in value.items()}
+    return as_flags(value) if is_message and isinstance(value, str) else value
 
 
 def remark(line: str) -> None:
@@ -40,10 +59,6 @@ def unmatched(rows: Sequence[Unmatched], kind: str) -> None:
         remark(line)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def abridged(lines: list[str]) -> list[str]:
     more = len(lines) - LISTED
     return lines if more <= 1 else [*lines[:LISTED], f"  … and {more:,} more: see --json"]
@@ -51,4 +66,4 @@ def abridged(lines: list[str]) -> list[str]:
 
 def _inert(line: str) -> str:
     """Spell out control characters, so that a name cannot steer the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in as_flags(line))

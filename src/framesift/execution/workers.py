@@ -65,9 +65,15 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+Scheduler = str | Workers | None  # a Dask scheduler's address, or workers that are running
+
+
 @contextmanager
-def workers_at(scheduler: str | None, count: int | None = None) -> Iterator[Workers]:
+def workers_at(scheduler: Scheduler, count: int | None = None) -> Iterator[Workers]:
     """Use the Dask cluster at an address, or with None this process's threads."""
+    if not isinstance(scheduler, str | None):
+        yield scheduler
+        return
     if scheduler is None and not use_processes.get():
         yield Threads(count)
         return

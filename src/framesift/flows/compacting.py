@@ -5,8 +5,8 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed
 from pydantic import BaseModel, Field
 
+from framesift.api.store import Store
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
-from framesift.tasks.maintain.compaction import compact
 
 
 class CompactJob(BaseModel):
@@ -22,7 +22,7 @@ def compact_flow(job: CompactJob, scheduler: str | None = None) -> object:
         scheduler: Not used: the run does the work itself.
     """
     merge_overdue_runs()
-    done = patient_stage(compact)(job.store)
+    done = patient_stage(Store.compact)(Store(job.store))
     if is_automatic(this_run()) and not (done.merged or done.removed):
         return Completed(name="Idle", message="There is nothing to merge or clear.")
     summary = f"Segments merged: {done.merged:,}. Files cleared: {done.removed:,}."

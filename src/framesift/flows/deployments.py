@@ -19,6 +19,7 @@ from framesift.flows.ingesting import IngestJob, ingest_flow
 from framesift.flows.learning import LearnJob
 from framesift.flows.retraining import train_flow
 from framesift.flows.selecting import SelectJob, select_flow
+from framesift.storage.records import BOXES
 
 COMPACT_EVERY = timedelta(hours=1)
 
@@ -35,20 +36,24 @@ class Deployment:
 def deployments(
     ingest: IngestJob | None, select: SelectJob, cron: str, sweep: timedelta
 ) -> list[Deployment]:
-    store, job = select.store, {"store": select.store}
+    store = select.store
+    of_classes = None if select.target == BOXES else select.target
     try:
         rounds = CronSchedule(cron=cron, timezone=get_localzone_name())
     except ValueError:
-        raise BadValueError(f"--cron {cron!r} is not a schedule, such as '0 6 * * *'") from None
-    upkeep, labels = IntervalSchedule(interval=COMPACT_EVERY), trigger(LABELS_ARRIVED, store)
+        raise BadValueError(f"`cron=` {cron!r} is not a schedule, such as '0 6 * * *'") from None
+    compaction, labels = IntervalSchedule(interval=COMPACT_EVERY), trigger(LABELS_ARRIVED, store)
     found = [
         Deployment(select_flow, select, "select", [rounds]),
-        Deployment(train_flow, LearnJob.model_validate(job), "learn", triggers=[labels]),
-        Deployment(federated_flow, FederatedJob.model_validate(job), "learn"),
-        Deployment(compact_flow, CompactJob(store=store), "write", [upkeep]),
+        Deployment(
+            train_flow, LearnJob(store=store, target=of_classes), "learn", triggers=[labels]
+        ),
+        Deployment(federated_flow, FederatedJob(store=store, target=of_classes), "learn"),
+        Deployment(compact_flow, CompactJob(store=store), "write", [compaction]),
     ]
     if ingest:
         sweeps, files = IntervalSchedule(interval=sweep), trigger(FILES_ARRIVED, store)
+        ingest = ingest.model_copy(update={"target": of_classes})
         found.append(Deployment(ingest_flow, ingest, "write", [sweeps], [files]))
     return found
 

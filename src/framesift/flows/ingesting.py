@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed
 from pydantic import BaseModel, Field
 
+from framesift.api.arrived_labels import import_arrived, untrained_labels
+from framesift.api.inbox import list_inbox
+from framesift.api.store import Store
+from framesift.errors import Failure
 from framesift.flows.events import LABELS_ARRIVED, emit
 from framesift.flows.stages import dask_workers
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
-from framesift.storage.store import open_store
-from framesift.tasks.annotate.arrived_labels import import_arrived, untrained_labels
-from framesift.tasks.annotate.importing import Labelled
-from framesift.tasks.ingest.inbox import list_inbox
-from framesift.tasks.ingest.ingest import Ingested, ingest
-from framesift.tasks.ingest.setup import Setup
-from framesift.tasks.maintain.status import Failure
+
+if TYPE_CHECKING:
+    from framesift.tasks.annotate.importing import Labelled
+    from framesift.tasks.ingest.ingest import Ingested
 
 LISTED = 100  # lines of a report
 
@@ -28,6 +30,7 @@ class IngestJob(BaseModel):
     fps: float = Field(1, description="Frames a second to consider.")
     embedder: str | None = Field(None, description="The store's own, or else resnet18.")
     cameras: str | None = Field(None, description="A TOML file of settings for each camera.")
+    target: str | None = Field(default=None, description="What the classes in label files are for.")
     exports: str | None = Field(None, description="Passed over, if it lies in the inbox.")
 
 
@@ -40,10 +43,11 @@ def ingest_flow(job: IngestJob, scheduler: str | None = None) -> object:
         scheduler: A Dask scheduler's address. With none, the run starts its own workers.
     """
     merge_overdue_runs()
+    store = Store(job.store, create=True)
     # A bad file is news once, and not at every sweep.
-    told = patient_stage(set_aside)(job.store) if is_automatic(this_run()) else set()
-    ingested, labelled, refused = patient_stage(take_in)(job, scheduler)
-    if patient_stage(untrained_labels)(job.store):
+    told = patient_stage(set_aside)(store) if is_automatic(this_run()) else set()
+    ingested, labelled, refused = patient_stage(take_in)(store, job, scheduler)
+    if patient_stage(untrained_labels)(store, job.target):
         emit(LABELS_ARRIVED, job.store)
     failed = [failure for failure in (*ingested.failed, *refused) if failure not in told]
     summary = (
@@ -57,27 +61,25 @@ def ingest_flow(job: IngestJob, scheduler: str | None = None) -> object:
     return Completed(message=summary)
 
 
-def set_aside(store: str) -> set[Failure]:
-    catalogue = open_store(store, create=True).journal.latest()
-    return {Failure(place.url, place.failure or "") for place in catalogue.failures()}
+def set_aside(store: Store) -> set[Failure]:
+    return {Failure(place.url, place.failure or "") for place in store.refresh().snapshot.failures}
 
 
 def take_in(
-    job: IngestJob, scheduler: str | None
-) -> tuple[Ingested, dict[str, Labelled], list[Failure]]:
+    store: Store, job: IngestJob, scheduler: str | None
+) -> "tuple[Ingested, dict[str, Labelled], list[Failure]]":
     arrivals = list_inbox(job.inbox, [job.store, job.exports])
     with dask_workers(scheduler) as workers:
-        setup = Setup(cameras=job.cameras)
-        ingested = ingest(
-            [job.inbox], job.store, job.fps, job.embedder, workers, setup, files=arrivals.sources
-        )
-    return ingested, *import_arrived(arrivals.labels, job.store)
+        options = job.model_dump(include={"fps", "embedder", "cameras"})
+        ingested = store.ingest(job.inbox, files=arrivals.sources, scheduler=workers, **options)
+    return ingested, *import_arrived(arrivals.labels, store, job.target)
 
 
-def _details(labelled: dict[str, Labelled], failed: list[Failure]) -> Iterator[str]:
+def _details(labelled: "dict[str, Labelled]", failed: list[Failure]) -> Iterator[str]:
     for url, result in labelled.items():
         rows = f"Rows that matched: {result.rows:,}. Left out: {len(result.unmatched):,}."
         yield f"- {_text(url)}: {rows}"
+        yield from (f"  - {_text(note)}" for note in result.notes)
     for failure in failed:
         yield f"- {_text(failure.source)} was set aside: {_text(failure.reason)}"
     for url, result in labelled.items():

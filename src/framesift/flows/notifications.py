@@ -34,9 +34,9 @@ def webhook(address: str, rung: Event) -> Callable[[], None]:
     try:
         return ThreadingHTTPServer((host or "127.0.0.1", int(port)), Handler).serve_forever
     except (ValueError, OverflowError):
-        raise BadValueError(f"--webhook must be PORT or HOST:PORT, not {address}") from None
+        raise BadValueError(f"`webhook=` must be PORT or HOST:PORT, not {address}") from None
     except OSError as error:
-        raise ServiceError(f"--webhook {address}: {reason_of(error)}") from error
+        raise ServiceError(f"`webhook=` {address}: {reason_of(error)}") from error
 
 
 def queue(url: str, rung: Event) -> Callable[[], None]:
@@ -46,7 +46,7 @@ def queue(url: str, rung: Event) -> Callable[[], None]:
 
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or "@" in parts.netloc:
-        raise BadValueError("--queue must look like https://sqs.REGION.amazonaws.com/ACCOUNT/NAME")
+        raise BadValueError("`queue=` must look like https://sqs.REGION.amazonaws.com/ACCOUNT/NAME")
     service, region, *_ = [*parts.netloc.split("."), ""]
 
     def receive(seconds: int = 20) -> None:

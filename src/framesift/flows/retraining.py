@@ -3,9 +3,11 @@
 from prefect import flow
 from prefect.states import Completed
 
+from framesift.api.arrived_labels import note_trained, untrained_labels
+from framesift.api.store import Store
+from framesift.errors import TooFewLabelsError
 from framesift.flows.learning import LearnJob, learn_flow
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, this_run
-from framesift.tasks.annotate.arrived_labels import note_trained, untrained_labels
 
 
 @flow(name="framesift-train", persist_result=False)
@@ -17,10 +19,14 @@ def train_flow(job: LearnJob, scheduler: str | None = None) -> object:
         scheduler: A Dask scheduler's address. With none, the run starts its own workers.
     """
     merge_overdue_runs()
-    mark = untrained_labels(job.store)
+    mark = untrained_labels(store := Store(job.store), job.target)
     if is_automatic(this_run()) and not mark:
         return Completed(name="Idle", message="No label is new.")
-    learn_flow.fn(job, scheduler)  # not as a subflow, so that the report shows on this run
+    try:
+        learn_flow.fn(job, scheduler)  # not as a subflow, so that the report shows on this run
+        message = "The report is among the run's artifacts."
+    except TooFewLabelsError as lack:
+        message = f"No model was trained: {lack}."
     if mark:
-        note_trained(job.store, mark)
-    return Completed(message="The report is among the run's artifacts.")
+        note_trained(store, mark)
+    return Completed(message=message)

@@ -1,103 +1,89 @@
 """The whole loop as one flow run: video in, a selection and a report out."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 from pydantic import BaseModel, Field
 
+from framesift.api import options
+from framesift.api.learning import Learned
+from framesift.api.loop import check_run, report_on_round
+from framesift.api.notebook import Round
+from framesift.api.store import Store
 from framesift.errors import BadValueError, SourceError
 from framesift.execution.workers import Workers
 from framesift.flows.stages import dask_workers, launch, may_start_early, stage
-from framesift.reports.assessment import Assessment
-from framesift.reports.evaluation import Evaluation
-from framesift.storage.files import plain_url
-from framesift.tasks.annotate.importing import Labelled, import_labels, read_rows
-from framesift.tasks.evaluate.evaluation import Experiment, evaluate
-from framesift.tasks.evaluate.report import Findings, check_destination, write_report
-from framesift.tasks.ingest.ingest import Ingested, ingest, plan_ingest
-from framesift.tasks.ingest.setup import Setup
-from framesift.tasks.select.priorities import read_scores
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import Selected, select_samples
-from framesift.tasks.stream.replay import replay_stream
-from framesift.tasks.train.training import Trained, train
+from framesift.storage.records import BOXES
+
+if TYPE_CHECKING:
+    from framesift.tasks.annotate.importing import Labelled
+    from framesift.tasks.ingest.ingest import Ingested
 
 
 class Job(BaseModel):
     sources: list[str] = Field(
         description="Video, images or features: files, folders or s3:// prefixes."
     )
-    request: Request = Field(description="The budget, the strategy and the limits.")
+    budget: str = Field(description="A count (50), a share (1%) or a size (200MB).")
+    limits: dict[str, Any] = Field({}, description="The strategy and limits, as for select.")
+    target: str | None = Field(None, description="What the picks and labels are for.")
     store: str = Field("framesift-store", description="A folder or an s3:// URL.")
     labels: str | None = Field(None, description="A file of labels to import.")
-    fps: float = Field(1, description="Frames a second to consider.")
-    embedder: str | None = Field(None, description="The store's own, or else resnet18.")
-    setup: Setup = Field(Setup(), description="Cameras, crops and where labels are found.")
+    ingest: dict[str, Any] = Field({}, description="The rate, embedder and cameras, as for ingest.")
     report: str | None = Field(None, description="Where to write it, if not in the store.")
     note: str = Field("", description="A line for the top of the report.")
 
 
 @dataclass(frozen=True)
 class Outcome:
-    ingested: Ingested
-    labelled: Labelled | None
-    selected: Selected
+    ingested: "Ingested"
+    labelled: "Labelled | None"
+    selected: Round
     streamed: list[str]
-    trained: Trained | str  # or why there is none
-    assessment: Assessment | str
-    evaluation: Evaluation | str
-    report: str
+    learned: Learned
 
 
 @may_start_early
-def ingest_sources(job: Job, workers: Workers) -> Ingested:
-    return ingest(job.sources, job.store, job.fps, job.embedder, workers, job.setup)
+def ingest_sources(job: Job, workers: Workers) -> "Ingested":
+    target = None if job.target == BOXES else job.target
+    return Store(job.store, create=True).ingest(
+        job.sources, target=target, scheduler=workers, **job.ingest
+    )
 
 
 @flow(name="framesift-run", persist_result=False)
 def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
     """Pick the frames of some video that are worth labelling, and report on them."""
-    store, request = job.store, job.request
+    store = Store(job.store)
     with dask_workers(scheduler) as workers:
         ingested = stage(ingest_sources)(job, workers)
-        if not (only := frozenset(ingested.source_ids)):
+        if not ingested.source_ids:
             first = ingested.failed[0] if ingested.failed else None
             cause = f"{first.source}: {first.reason}" if first else "none of the files is video"
             raise SourceError(f"there is no video to pick from: {cause}")
-        labelled = stage(import_labels)(job.labels, store) if job.labels else None
-        selected = stage(select_samples)(store, request, workers, only)
+        labelled: Any = job.labels and stage(Store.label)(store, job.labels, target=job.target)
+        limits: dict[str, Any] = job.limits | {
+            "target": job.target,
+            "only": frozenset(ingested.source_ids),
+        }
+        selected = stage(Store.select)(store, job.budget, scheduler=workers, **limits)
         if selected.selection is None:
             cause = "fits the budget" if selected.pool else "of these sources is left to pick"
             raise BadValueError(f"no frame {cause}")
-        count, seed, scope = len(selected.samples), request.seed, (request.patterns, request.since)
-        streamed = stage(replay_stream)(store, count, seed, workers, only, *scope)
-        trained = stage(train)(store, seed, workers)
-        experiment = Experiment(*scope, strategies=(request.strategy,), budget=count, seed=seed)
-        evaluation = stage(evaluate)(store, experiment, workers, only)
-        found = (trained if isinstance(trained, str) else trained.assessment), evaluation
-        findings = Findings(
-            selected.selection, True, *found, streamed, ingested.failed, job.note, only, *scope
+        request = options.request(job.budget, **limits)
+        streamed, learned = report_on_round(
+            store, selected, request, workers, stage, ingested.failed, job.note, job.report
         )
-        written = stage(write_report)(store, findings, job.report, workers)
-    create_markdown_artifact(written.markdown, "framesift-report", "The picks and their worth.")
-    return Outcome(ingested, labelled, selected, streamed, trained, *found, written.url)
+    create_markdown_artifact(learned.markdown, "framesift-report", "The picks and their worth.")
+    return Outcome(ingested, labelled or None, selected, streamed, learned)
 
 
 def run(job: Job, scheduler: str | None = None, workers: int | None = None) -> Outcome:
     """Run the flow, with a Prefect server and a Dask cluster of its own where none is given."""
-    return launch(run_flow, _checked(job), scheduler, workers, first=ingest_sources)
-
-
-def _checked(job: Job) -> Job:
-    """Refuse a wrong call before any server starts, and make its paths absolute."""
-    if job.request.packet:
-        raise BadValueError("run picks single frames: use select for packets")
-    if job.request.priority:
-        read_scores(job.request.priority)
-    if job.labels:
-        read_rows(job.labels)
-    check_destination(job.report)
-    plan_ingest(job.sources, job.store, job.fps, job.embedder, job.setup)
-    paths = {"sources": list(map(plain_url, job.sources)), "store": plain_url(job.store)}
-    return job.model_copy(update={**paths, "setup": job.setup.absolute()})
+    options.request(job.budget, target=job.target, **job.limits)
+    store = Store(job.store, create=True)
+    check_run(store, job.labels, job.report, sources=job.sources, **job.ingest)
+    job = job.model_copy(update={"store": store.url, "target": options.target_name(job.target)})
+    return launch(run_flow, job, scheduler, workers, first=ingest_sources)

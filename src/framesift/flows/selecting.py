@@ -1,5 +1,7 @@
 """A round of selection, with its stills, its report and its export."""
 
+from typing import Any
+
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed
@@ -11,15 +13,16 @@ from framesift.api.scheduled_rounds import (
     select_once,
     unfinished_rounds,
 )
+from framesift.api.store import Store
 from framesift.flows.stages import dask_workers
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
 from framesift.selectors.strategies import STRATEGIES
-from framesift.tasks.select.request import Request
 
 
 class SelectJob(BaseModel):
     store: str = Field(default="framesift-store", description="A folder or an s3:// URL.")
     budget: str = Field(default="50", description="A count (50), a share (1%) or a size (200MB).")
+    target: str | None = Field(default=None, description="What the picks will be labelled for.")
     strategy: str = Field(
         default="auto", description="How to pick.", json_schema_extra={"enum": [*STRATEGIES]}
     )
@@ -36,7 +39,7 @@ class SelectJob(BaseModel):
     since: str | None = Field(
         default=None, description="Only frames from then on: 2026-05-31, or 24h."
     )
-    patterns: tuple[str, ...] = Field(
+    source: tuple[str, ...] = Field(
         default=(), description="Only paths with such a folder, name or glob."
     )
     priority: str | None = Field(
@@ -49,8 +52,8 @@ class SelectJob(BaseModel):
         default=None, description="Export the round to a folder under this one."
     )
 
-    def request(self) -> Request:
-        return Request(**self.model_dump(exclude={"store", "exports"}))
+    def request(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"store", "exports"})
 
 
 @flow(name="framesift-select", persist_result=False)
@@ -72,14 +75,15 @@ def select_flow(job: SelectJob, scheduler: str | None = None) -> object:
 
 def pick(job: SelectJob, run: str, if_new: bool, scheduler: str | None) -> list[str]:
     """Return the new round if there is one, after any that a killed run left unfinished."""
+    store = Store(job.store)
     with dask_workers(scheduler) as workers:
-        select_once(job.store, job.request(), run, if_new, workers)
-    return unfinished_rounds(job.store)
+        select_once(store, run, if_new, workers, **job.request())
+    return unfinished_rounds(store)
 
 
 def finish(job: SelectJob, selection: str, scheduler: str | None) -> str:
     with dask_workers(scheduler) as workers:
-        written = deliver(job.store, selection, job.exports, workers)
+        written = deliver(store := Store(job.store), selection, job.exports, workers)
     create_markdown_artifact(written.markdown, "framesift-report", f"The picks of {selection}.")
-    note_finished(job.store, selection)
+    note_finished(store, selection)
     return written.url

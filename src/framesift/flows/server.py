@@ -36,7 +36,7 @@ def prefect_server(ui_port: int | None = None) -> Iterator[Callable[[], None]]:
     except OSError as error:
         raise ServiceError(
             f"port {ui_port} cannot be used ({os.strerror(error.errno or 0)}): choose another "
-            "--port, or set PREFECT_API_URL to use a Prefect server that runs there"
+            "`port=`, or set PREFECT_API_URL to use a Prefect server that runs there"
         ) from error
     os.environ["no_proxy"] = ",".join(
         filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])

@@ -1,4 +1,4 @@
-"""What flows need to run with nobody watching: retries, and a queue that does not pile up."""
+"""For the flows that `serve` runs: retries, and a queue that does not pile up."""
 
 import sys
 from datetime import UTC, datetime

@@ -7,10 +7,9 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from threading import Event, Thread
 
+from framesift.api.inbox import list_inbox
 from framesift.flows import notifications
 from framesift.flows.events import FILES_ARRIVED, emit
-from framesift.tasks.ingest.discovery import SourceFile
-from framesift.tasks.ingest.inbox import list_inbox
 
 POLL_SECONDS = 3
 REST = 10  # times as long as a listing took, so that a large inbox is not listed without a break
@@ -62,7 +61,7 @@ class Watcher:
         self._seen = files
         time.sleep(max(POLL_SECONDS, took if self._listeners else REST * took))
 
-    def _list(self) -> set[SourceFile]:
+    def _list(self) -> set[object]:
         arrivals = list_inbox(self._watch.inbox, [self._watch.store, self._watch.exports])
         return {*arrivals.sources, *arrivals.labels}
 

@@ -39,7 +39,6 @@ def read_delimited(
     data: bytes,
     name: str,
     columns_of: Callable[[list[str], str], Columns | None],
-    repeats: bool = False,
 ) -> Delimited[Columns] | None:
     """Find the header: the first row for which `columns_of(cells, separator)` is not None.
 
@@ -52,7 +51,7 @@ def read_delimited(
         for line, cells in rows:
             if (columns := columns_of(cells, separator)) is not None:
                 return Delimited(
-                    encoding, separator, line, cells, columns, _body(rows, cells, name, repeats)
+                    encoding, separator, line, cells, columns, _body(rows, cells, name)
                 )
             if line >= HEADER_WITHIN:
                 break
@@ -104,12 +103,12 @@ def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
     raise BadValueError(f"line {line} of {name} opens a quote that is never closed")
 
 
-def _body(rows: Iterator[Row], header: list[str], name: str, repeats: bool) -> Iterator[Row]:
+def _body(rows: Iterator[Row], header: list[str], name: str) -> Iterator[Row]:
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise BadValueError(
                 f"line {line} of {name} has more cells than the header: "
                 "put quotes around a value that holds the separator"
             )
-        if repeats or cells != header:  # files that were joined repeat it
+        if cells != header:  # files that were joined repeat it
             yield line, cells

@@ -13,11 +13,11 @@ TOOLS_FOLDERS = {"", "images", "labels", "data", "default", "train", "val", "val
 
 
 class SourceNames:
-    def __init__(self, names: Mapping[str, Iterable[str]]) -> None:
-        """Take the paths and URLs that each source has had."""
+    def __init__(self, names: Mapping[str, Iterable[str]], folders: Iterable[str] = ()) -> None:
+        """Take the paths and URLs that each source has had, and the folders of all others."""
         # By name, and by folder and name, since each of many folders may have a 0001.jpg.
         self._paths: dict[str, list[tuple[Parts, str]]] = defaultdict(list)
-        self._folders: set[str] = set()
+        self._folders = {"".join(_parts(folder)[-1:]).casefold() for folder in folders}
         for source, urls in names.items():
             for path in map(_parts, urls):
                 folder = "".join(path[-2:-1]).casefold()
@@ -41,10 +41,7 @@ class SourceNames:
         folder = "".join(path[-2:-1]).casefold()
         if folder in TOOLS_FOLDERS or folder not in self._folders:  # north/1.jpg ≠ south/1.jpg
             yield path[-1:]
-        if match := EXPORTED.fullmatch(path[-1]):
-            yield (f"{match[1]}.{match[2]}",)
-        if match := UPLOADED.fullmatch(path[-1]):
-            yield (match[1],)
+        yield from ((name,) for name in _before_renaming(path[-1]))
 
     def _ending_in(self, wanted: Parts, is_from_tool: bool) -> set[str]:
         """Match as written, then in any case, then with no extension, then as a tool spells it."""
@@ -58,6 +55,18 @@ class SourceNames:
                 if any(ways):
                     ranks[ways.index(True)].add(source)
         return ranks[min(ranks)] if ranks else set()
+
+
+def file_names(name: str) -> list[str]:
+    """Return the names that a source's file may have if it fits, with or without extension."""
+    return [found for last in _parts(name)[-1:] for found in (last, *_before_renaming(last))]
+
+
+def _before_renaming(name: str) -> Iterator[str]:
+    if match := EXPORTED.fullmatch(name):
+        yield f"{match[1]}.{match[2]}"
+    if match := UPLOADED.fullmatch(name):
+        yield match[1]
 
 
 def _parts(name: str) -> Parts:

@@ -17,7 +17,7 @@ class Answer:
     detail: str
 
 
-def answers(model: Assessment | str, curves: Evaluation | str) -> list[Answer]:
+def answers(model: Assessment | Exception, curves: Evaluation | Exception) -> list[Answer]:
     return [
         Answer("How good is the model?", *_quality(model)),
         Answer("How many labels did selection save?", *_saving(curves)),
@@ -41,8 +41,8 @@ def random_needs(saving: Saving) -> str:
     return f"{needed} (probably between {saving.low:,} and {saving.high:,})"
 
 
-def _quality(model: Assessment | str) -> tuple[str, str]:
-    if isinstance(model, str):
+def _quality(model: Assessment | Exception) -> tuple[str, str]:
+    if isinstance(model, Exception):
         return "Not measured", f"It cannot be tested, because {model}."
     accuracy, samples = model.accuracy(), f"{model.group_count:,} {model.noun}"
     if model.noun not in ("rows", "images"):
@@ -63,8 +63,8 @@ def _quality(model: Assessment | str) -> tuple[str, str]:
     return "Too few labels to tell" if model.is_thin else f"{accuracy.percent:.1f}% right", detail
 
 
-def _saving(curves: Evaluation | str) -> tuple[str, str]:
-    if isinstance(curves, str):
+def _saving(curves: Evaluation | Exception) -> tuple[str, str]:
+    if isinstance(curves, Exception):
         return "Not measured", f"There is no learning curve, because {curves}."
     if not curves.strategies:
         return "None", "These picks are random."
@@ -97,8 +97,8 @@ def _saving(curves: Evaluation | str) -> tuple[str, str]:
     return f"{'Over' if saving.random >= saving.most else 'About'} {saved:,}: {times}", detail
 
 
-def _outlook(model: Assessment | str) -> tuple[str, str]:
-    if isinstance(model, str):
+def _outlook(model: Assessment | Exception) -> tuple[str, str]:
+    if isinstance(model, Exception):
         return "Yes", "Label more classes, in more videos, until there is enough to test on."
     if model.is_thin or (gain := model.last_gain()) is None:
         return "Yes", "There are too few labels so far to tell what more would add."

@@ -76,14 +76,14 @@ class Diversity:
 
 @dataclass(frozen=True)
 class Report:
-    """A string in place of a part says why it is missing. A part that is None is left out."""
+    """An error in place of a part says why it is missing. A part that is None is left out."""
 
     title: str
     created: datetime
     embedder: str
     folder: str  # the sources' common folder, which is left out of their names
-    assessment: Assessment | str | None = None
-    evaluation: Evaluation | str | None = None
+    assessment: Assessment | Exception | None = None
+    evaluation: Evaluation | Exception | None = None
     mistakes: list[Shown] = field(default_factory=list)
     round: RoundView | None = None
     map: PoolMap | None = None

@@ -9,7 +9,9 @@ from framesift.reports.estimates import Share
 from framesift.reports.evaluation import LOGISTIC, Evaluation
 
 
-def figures(model: Assessment | str | None, curves: Evaluation | str | None) -> dict[str, Any]:
+def figures(
+    model: Assessment | Exception | None, curves: Evaluation | Exception | None
+) -> dict[str, Any]:
     return {
         "answers": [asdict(answer) for answer in answers(model, curves)]
         if model and curves

@@ -44,6 +44,8 @@ class Ledger:
             self.worth = self.priority * (limits.costs.min() / limits.costs)
             self._highest_cost = limits.costs.max()
             self.open &= limits.costs <= self._allowance
+        for row in limits.counted:
+            self._count(row)
         if limits.min_gap:
             self._by_position = np.argsort(limits.positions)
             self._positions = limits.positions[self._by_position]
@@ -73,10 +75,7 @@ class Ledger:
         self._reasons.append(reason)
         self.open[row] = False
         limits = self._limits
-        for (groups, most), filled in zip(limits.quotas, self._filled, strict=True):
-            filled[groups[row]] += 1
-            if filled[groups[row]] == most:
-                self.open &= groups != groups[row]
+        self._count(row)
         if limits.costs is not None:
             self._allowance -= limits.costs[row]
             if self._allowance < self._highest_cost:
@@ -87,6 +86,12 @@ class Ledger:
     def selection(self, mode: str) -> Selection:
         picks, scores = np.array(self.picks, np.int64), np.array(self._scores)
         return Selection(picks, scores, mode, tuple(self._reasons))
+
+    def _count(self, row: int) -> None:
+        for (groups, most), filled in zip(self._limits.quotas, self._filled, strict=True):
+            filled[groups[row]] += 1
+            if filled[groups[row]] == most:
+                self.open &= groups != groups[row]
 
     def _close_around(self, row: int) -> None:
         position, gap = self._limits.positions[row], self._limits.min_gap

@@ -19,6 +19,7 @@ class Limits:
         priority: zero or more. A row's gain is multiplied by it.
         costs: above zero. Rows are picked by gain per cost, and cost at most `allowance` in all.
         quotas: pairs of group numbers, and the most picks that this round takes from one group.
+        counted: rows that count against the quotas already.
         positions: no pick is nearer than `min_gap` to another, or to a row chosen before.
     """
 
@@ -29,6 +30,7 @@ class Limits:
     quotas: Sequence[tuple[Any, int]] = ()
     positions: Any = None
     min_gap: float = 0
+    counted: Sequence[int] = ()
 
     def checked(self, rows: int) -> "Limits":
         eligible = np.ones(rows, bool) if self.eligible is None else np.array(self.eligible)
@@ -51,4 +53,6 @@ class Limits:
             for groups, most in self.quotas
         ]
         gap = self.min_gap and as_positive(self.min_gap, "min_gap")
-        return Limits(eligible, priority, costs, self.allowance, quotas, positions, gap)
+        return Limits(
+            eligible, priority, costs, self.allowance, quotas, positions, gap, self.counted
+        )

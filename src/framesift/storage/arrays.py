@@ -1,7 +1,8 @@
 """Zarr groups that are written once, under a name that no other writer has.
 
 Zarr writes them. Their chunks are bare rows, so they are read by byte ranges, without its
-start-up and its cost for each read.
+start-up and its cost for each read. An array's attributes hold a checksum for each block of rows,
+so that reading a few rows verifies them without reading their whole chunk.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,13 +16,14 @@ from uuid import uuid4
 
 import msgspec
 import numpy as np
+from google_crc32c import value as crc32c
 
 from framesift.errors import DamageError, StorageError
 from framesift.storage.files import Folder
 
-CHUNK_BYTES = 8 * 2**20
+CHUNK_BYTES, BLOCK_BYTES = 8 * 2**20, 2**15
 METADATA = "zarr.json"
-REMEDY = "if `forget` ran meanwhile, run again, and else run `framesift check`"
+REMEDY = "if forget or compact ran meanwhile, run again, and else run `check()`"
 THREADS = 8  # to hide the latency of S3, and of a disk's flush
 
 
@@ -32,6 +34,8 @@ class Array:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     chunk_rows: int
+    block_rows: int
+    checksums: np.ndarray | None  # chunks × blocks; None in a store of format 1
 
     @property
     def row_bytes(self) -> int:
@@ -39,20 +43,46 @@ class Array:
 
     def pieces(self, start: int, stop: int) -> Iterator[np.ndarray]:
         """Yield these rows, read-only, as far as each lies in one chunk."""
+        if stop > self.shape[0]:
+            raise _lost(self.folder.url_of(self.name), "lacks rows that were committed")
+        step = self.block_rows
         while start < stop:
             chunk, first = divmod(start, self.chunk_rows)
             rows = min(stop - start, self.chunk_rows - first)
-            name = f"{self.name}/c/{chunk}" + "/0" * (len(self.shape) - 1)
-            data = self.folder.read(name, first * self.row_bytes, (first + rows) * self.row_bytes)
-            if data is None or len(data) != rows * self.row_bytes:
-                raise _lost(self.folder.url_of(self.name), "has lost a chunk")
-            yield np.frombuffer(data, self.dtype).reshape(rows, *self.shape[1:])
+            blocks = self._blocks(chunk, first // step, -(-(first + rows) // step))
+            yield blocks[first % step :][:rows]
             start += rows
 
-    def read(self, rows: slice = slice(None)) -> np.ndarray:
-        start, stop, _ = rows.indices(self.shape[0])
+    def _blocks(self, chunk: int, first: int, stop: int) -> np.ndarray:
+        name = f"{self.name}/c/{chunk}" + "/0" * (len(self.shape) - 1)
+        stored = min(self.chunk_rows, self.shape[0] - chunk * self.chunk_rows)
+        start, end = first * self.block_rows, min(stop * self.block_rows, stored)
+        data = self.folder.read(name, start * self.row_bytes, end * self.row_bytes)
+        if data is None or len(data) != (end - start) * self.row_bytes:
+            raise _lost(self.folder.url_of(self.name), "has lost a chunk")
+        rows = np.frombuffer(data, self.dtype).reshape(end - start, *self.shape[1:])
+        if self.checksums is not None and (
+            _checksums(rows, self.block_rows) != self.checksums[chunk, first:stop].tolist()
+        ):
+            raise _lost(self.folder.url_of(name), "is damaged (its checksum is wrong)")
+        return rows
+
+    def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
         none = np.empty((0, *self.shape[1:]), self.dtype)
-        return np.concatenate([none, *self.pieces(start, stop)])
+        return np.concatenate([none, *self.pieces(start, self.shape[0] if stop is None else stop)])
+
+
+def checksums_of(values: np.ndarray, chunk_rows: int) -> dict[str, Any]:
+    """Return the attributes by which an array is verified."""
+    block_rows = max(1, BLOCK_BYTES // max(1, values[:1].nbytes))
+    chunks = (values[start : start + chunk_rows] for start in range(0, len(values), chunk_rows))
+    sums = [checksum for chunk in chunks for checksum in _checksums(chunk, block_rows)]
+    return {"block_rows": block_rows, "crc32c": sums}
+
+
+def _checksums(rows: np.ndarray, step: int) -> list[int]:
+    rows = np.ascontiguousarray(rows)
+    return [crc32c(rows[start : start + step]) for start in range(0, len(rows), step)]
 
 
 def filler(dtype: np.dtype[Any]) -> float:
@@ -69,10 +99,12 @@ def write_group(folder: Folder, parent: str, arrays: Mapping[str, np.ndarray]) -
     group = zarr.create_group(files)
     for key, values in arrays.items():
         chunks = max(1, -(-values.nbytes // CHUNK_BYTES))
+        chunk_rows = max(1, -(-len(values) // chunks))
         group.create_array(
             key,
             data=values,
-            chunks=(max(1, -(-len(values) // chunks)), *values.shape[1:]),
+            chunks=(chunk_rows, *values.shape[1:]),
+            attributes=checksums_of(values, chunk_rows),
             compressors=None,
             fill_value=filler(values.dtype),
             config={"write_empty_chunks": True},
@@ -92,16 +124,16 @@ def open_array(folder: Folder, name: str) -> Array:
     return _opened(folder.url, name)
 
 
-def read_array(folder: Folder, name: str, rows: slice = slice(None)) -> np.ndarray:
-    return open_array(folder, name).read(rows)
-
-
-def read_group(folder: Folder, name: str) -> dict[str, np.ndarray]:
+def open_group(folder: Folder, name: str) -> dict[str, Array]:
     """Return every array of a group, as its files are now."""
     paths = [entry.name.removeprefix(f"{name}/").split("/") for entry in folder.entries(name)]
     if not (keys := sorted({path[0] for path in paths if len(path) > 1})):
         raise _lost(folder.url_of(name), "is gone")
-    return {key: _described(folder.url, f"{name}/{key}").read() for key in keys}
+    return {key: _described(folder.url, f"{name}/{key}") for key in keys}
+
+
+def read_group(folder: Folder, name: str) -> dict[str, np.ndarray]:
+    return {key: array.read() for key, array in open_group(folder, name).items()}
 
 
 def _described(url: str, name: str) -> Array:
@@ -110,12 +142,17 @@ def _described(url: str, name: str) -> Array:
         raise _lost(folder.url_of(name), "is gone")
     try:
         fields = msgspec.json.decode(data)
-        rows, *rest = fields["chunk_grid"]["configuration"]["chunk_shape"]
-        if len(fields["codecs"]) != 1 or rest != fields["shape"][1:]:
+        shape, attributes = tuple(fields["shape"]), fields["attributes"]
+        chunk_rows, *rest = fields["chunk_grid"]["configuration"]["chunk_shape"]
+        if len(fields["codecs"]) != 1 or tuple(rest) != shape[1:]:
             raise ValueError("its chunks are not bare rows")
         dtype = np.dtype(fields["data_type"]).newbyteorder("<")
-        return Array(folder, name, tuple(fields["shape"]), dtype, rows)
-    except (KeyError, TypeError, ValueError) as error:
+        block_rows, checksums = 1, None
+        if attributes:
+            block_rows, sums = attributes["block_rows"], np.array(attributes["crc32c"], np.uint32)
+            checksums = np.resize(sums, (-(-shape[0] // chunk_rows), -(-chunk_rows // block_rows)))
+        return Array(folder, name, shape, dtype, chunk_rows, block_rows, checksums)
+    except (KeyError, TypeError, ValueError, ArithmeticError) as error:
         raise _lost(folder.url_of(name), f"is damaged ({error})") from error
 
 

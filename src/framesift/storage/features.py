@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from framesift.storage.arrays import THREADS, open_array, read_array
+from framesift.storage.arrays import THREADS, open_array
 from framesift.storage.files import Folder
 
 GAP_BYTES = 2**20  # rows that lie closer are read in one request, with what is between them
@@ -88,7 +88,7 @@ def _from_runs(
 @lru_cache(64)
 def _small_array(url: str, name: str) -> np.ndarray:
     """Each job of each pass wants a few rows of every small segment. One request serves all."""
-    return read_array(Folder(url), name)
+    return open_array(Folder(url), name).read()
 
 
 def _sliced(rows: np.ndarray) -> slice | np.ndarray:

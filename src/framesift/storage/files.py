@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from framesift.errors import BadValueError, FramesiftError, StorageError, reason_of
+from framesift.errors import AccessError, BadValueError, FramesiftError, StorageError, reason_of
 
 S3 = "s3://"
 DRAFT = ".draft"  # ends the name of a file on a disk until it is whole
@@ -56,9 +56,10 @@ def reaching(url: str) -> Iterator[None]:
     except FramesiftError:
         raise
     except Exception as error:
-        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        is_full = (number := getattr(error, "errno", None)) in (errno.ENOSPC, errno.EDQUOT)
         reason = "the disk is full: free some space, and run again" if is_full else reason_of(error)
-        raise StorageError(f"{url}: {reason}") from error
+        is_refused = isinstance(error, PermissionError) or number == errno.EROFS
+        raise (AccessError if is_refused else StorageError)(f"{url}: {reason}") from error
 
 
 class Folder:

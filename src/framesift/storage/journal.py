@@ -5,79 +5,167 @@ race reads what won, and decides again. So every decision is made on all that ca
 with no lock for a killed process to leave behind.
 """
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from math import inf
+from threading import RLock
 from uuid import uuid4
 
-import msgspec
-
-from framesift.errors import StorageError
-from framesift.storage.catalogue import Catalogue, files_of
-from framesift.storage.commits import Commit, commit_name, read_commit
+from framesift.errors import DamageError, StorageError
+from framesift.storage import checkpoints
+from framesift.storage.commits import (
+    RESTORE,
+    Commit,
+    commit_name,
+    listed_commits,
+    missing_commit,
+    verified,
+    with_checksum,
+)
 from framesift.storage.files import Folder
-from framesift.storage.index import extend_index, indexed_records
-from framesift.storage.records import Model, Record, Segment
+from framesift.storage.naming import with_names
+from framesift.storage.records import Identity, Model, Record, Segment, Source
+from framesift.storage.shards import SNAPSHOTS
+from framesift.storage.snapshot import Group, Snapshot
 
-INDEX_EVERY = 16  # commits
+CHECKPOINT_COMMITS, CHECKPOINT_BYTES = 16, 2**17  # of the journal since the last checkpoint
+LIST_SECONDS = 3600  # a reader moves to the newest checkpoint long before older ones are cleared
+RECORDS_IN_MEMORY = 200_000
+HEAD = f"{SNAPSHOTS}/head.json"  # the journal has at least this many commits
 
 
 class Journal:
-    def __init__(self, folder: Folder, *, use_index: bool = True) -> None:
-        self._folder = folder
-        self.known = Catalogue()  # as of the last read, which `latest` brings up to date
-        self.commits = 0  # those that have been read
-        for records, stop in indexed_records(folder) if use_index else ():
-            self._apply(records, stop)
-        self._indexed = self.commits
-        self._unlearnings: int | None = None  # when this writer first looked
+    def __init__(self, folder: Folder, first: int) -> None:
+        self.folder, self._lock = folder, RLock()
+        self._start_at(first)
 
-    def latest(self) -> Catalogue:
-        while commit := read_commit(self._folder, self.commits):
-            self._apply(commit.records, self.commits + 1)
-        if self._unlearnings is None:
-            self._unlearnings = self.known.unlearnings
-        return self.known
+    def _start_at(self, first: int) -> None:
+        self._first, self._snapshot = first, Snapshot.empty(self.folder, first)
+        self._is_read = False
+        self._checkpoint = first  # the commits that the snapshot's shards cover
+        self._unsaved = 0  # bytes of the commits since
+        self._listed = -inf  # when the checkpoints were last listed
 
-    def commit(self, decide: Callable[[Catalogue], Sequence[Record]]) -> list[Record]:
-        """Append what `decide` makes of the latest state. It is asked again after a lost race."""
+    @property
+    def snapshot(self) -> Snapshot:
+        """The store as it was last read or written here."""
+        return self._snapshot if self._is_read else self.latest()
+
+    def latest(self) -> Snapshot:
+        with self._lock:
+            self._is_read, expected = False, self._commits_at_least()
+            if time.monotonic() > self._listed + LIST_SECONDS:
+                self._take_newest_checkpoint()
+            self._read_on(expected)
+            # The head lags if its writer was killed or overtaken, and could then hide a gap.
+            after = self._snapshot.commits + 1
+            if after > expected + 1 and self.folder.size(commit_name(after)):
+                self._read_on(after + 1)
+            if self._is_checkpoint_due:  # so another writer may have made it
+                self._take_newest_checkpoint()
+            self._is_read = True
+            return self._snapshot
+
+    def commit(self, decide: Callable[[Snapshot], Sequence[Record]]) -> list[Record]:
+        """Append what `decide` makes of the latest snapshot. After a lost race, ask it again."""
         while True:
-            # The number is fixed first, since `decide` may itself read newer commits.
-            catalogue, number = self.latest(), self.commits
-            if not (records := list(decide(catalogue))):
+            snapshot = self.latest()
+            if not (records := list(decide(snapshot))):
                 return []
-            self._admit(records)
-            data = msgspec.json.encode(Commit(uuid4().hex, records))
-            if self._folder.create(commit_name(number), data):
-                self._apply(records, number + 1)
-                with suppress(StorageError):  # the commit stands, and must not be called failed
-                    self.keep_index()
+            self._admit(snapshot, records)
+            identity = [] if snapshot.summary.identity else [Identity(uuid4().hex)]
+            if self._append(snapshot, [*identity, *with_names(snapshot, records)]):
                 return records
 
-    def keep_index(self) -> None:
-        if self.commits - self._indexed >= INDEX_EVERY:
-            extend_index(self._folder, self.commits, self.known.retired)
-            self._indexed = self.commits
+    def commits(self) -> Iterator[Commit]:
+        """Read and verify every commit, even those that a checkpoint covers."""
+        listed = listed_commits(self.folder), *checkpoints.listed_checkpoints(self.folder)
+        for number in range(self._first, max(self._commits_at_least(), *listed)):
+            if (data := self.folder.read(commit_name(number))) is None:
+                raise missing_commit(self.folder, number)
+            yield self._verified(data, number)
 
-    def _admit(self, records: list[Record]) -> None:
+    def rebuild_checkpoint(self) -> None:
+        """Replace all checkpoints with one made from the commits, unless those are damaged."""
+        snapshot, records = Snapshot.empty(self.folder, self._first), 0
+        for commit in self.commits():
+            snapshot, records = snapshot.after(commit.records), records + len(commit.records)
+            if records > RECORDS_IN_MEMORY:
+                snapshot, records = checkpoints.checkpointed(snapshot), 0
+        manifest = checkpoints.manifest_of(checkpoints.checkpointed(snapshot))
+        self.folder.write(checkpoints.manifest_name(snapshot.commits), manifest)
+        earlier = (
+            at for at in checkpoints.listed_checkpoints(self.folder) if at < snapshot.commits
+        )
+        self.folder.remove_all(map(checkpoints.manifest_name, earlier))
+        self._start_at(self._first)
+
+    def _append(self, snapshot: Snapshot, records: list[Record]) -> bool:
+        data = with_checksum(Commit(snapshot.commits, uuid4().hex, records))
+        if not self.folder.create(commit_name(snapshot.commits), data):
+            return False
+        with self._lock, suppress(StorageError):  # the commit stands, and must not be called failed
+            if self._snapshot.commits == snapshot.commits:
+                self._apply(records, len(data))
+            self.folder.write(HEAD, with_checksum(self._snapshot.commits))
+            if self._is_checkpoint_due:
+                saved = checkpoints.checkpointed(self._snapshot)
+                name = checkpoints.manifest_name(saved.commits)
+                if self.folder.create(name, checkpoints.manifest_of(saved)):
+                    self._snapshot, self._checkpoint, self._unsaved = saved, saved.commits, 0
+        return True
+
+    def _admit(self, snapshot: Snapshot, records: list[Record]) -> None:
         """Stop a writer whose work `forget` or `compact` has overtaken."""
-        catalogue = self.known
-        for record in records:
-            parts = record.parts if isinstance(record, Segment) else ()
-            if any(part.source in catalogue.forgotten for part in parts):
-                cause = "one of its sources was forgotten"
-            elif isinstance(record, Model) and self._unlearnings != catalogue.unlearnings:
-                cause = "some of its labels were forgotten"
-            elif any(name in catalogue.retired for name in files_of(record)):
-                cause = "`forget` or `compact` cleared it away"
-            else:
-                continue
-            for name in (name for record in records for name in files_of(record)):
-                self._folder.remove(name)
-            raise StorageError(
-                f"new work was not stored in {self._folder.url}, since {cause} meanwhile: run again"
-            )
+        segments = [record for record in records if isinstance(record, Segment)]
+        files = [segment.name for segment in segments]
+        files += [name for record in records if isinstance(record, Model) for name in record.files]
+        if not files:
+            return
+        sources = {part.source for segment in segments for part in segment.parts}
+        if snapshot[Source].scan(["forgotten"], sources)["forgotten"].drop_null():
+            cause = "one of its sources was forgotten"
+        elif any(group.retired for group in snapshot[Group].find(files)):
+            cause = "forget or compact cleared it away"
+        else:
+            return
+        for name in files:
+            self.folder.remove(name)
+        raise StorageError(
+            f"new work was not stored in {self.folder.url}, since {cause} meanwhile: run again"
+        )
 
-    def _apply(self, records: list[Record], commits: int) -> None:
-        for record in records:
-            self.known.add(record)
-        self.commits = commits
+    @property
+    def _is_checkpoint_due(self) -> bool:
+        commits = self._snapshot.commits - self._checkpoint
+        return commits >= CHECKPOINT_COMMITS or self._unsaved >= CHECKPOINT_BYTES
+
+    def _commits_at_least(self) -> int:
+        with suppress(DamageError):
+            return verified(self.folder.read(HEAD) or b"", int, HEAD, "")
+        return listed_commits(self.folder)
+
+    def _take_newest_checkpoint(self) -> None:
+        newest = max(checkpoints.listed_checkpoints(self.folder), default=0)
+        if newest > self._checkpoint:
+            known = self._snapshot.commits
+            self._snapshot = checkpoints.read_checkpoint(self._snapshot, newest)
+            self._checkpoint, self._unsaved = newest, 0
+            self._read_on(known)
+        self._listed = time.monotonic()
+
+    def _read_on(self, expected: int) -> None:
+        while (data := self.folder.read(commit_name(self._snapshot.commits))) is not None:
+            self._apply(self._verified(data, self._snapshot.commits).records, len(data))
+        if self._snapshot.commits < expected:
+            raise missing_commit(self.folder, self._snapshot.commits)
+
+    def _verified(self, data: bytes, number: int) -> Commit:
+        url = self.folder.url_of(commit_name(number))
+        if (commit := verified(data, Commit, url, RESTORE)).number != number:
+            raise DamageError(f"{url} is a copy of another commit", RESTORE)
+        return commit
+
+    def _apply(self, records: list[Record], size: int) -> None:
+        self._snapshot, self._unsaved = self._snapshot.after(records), self._unsaved + size

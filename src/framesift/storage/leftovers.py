@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Container
 from datetime import UTC, datetime
 
-from framesift.storage.catalogue import Catalogue
 from framesift.storage.commits import JOURNAL
 from framesift.storage.files import DRAFT, Entry, Folder
-from framesift.storage.index import INDEX
+from framesift.storage.journal import Journal
 from framesift.storage.records import SOURCE_ID_LENGTH, Record, Retired
-from framesift.storage.store import Store
+from framesift.storage.shards import SNAPSHOTS
+from framesift.storage.snapshot import Group, Snapshot
 
 GROUPS = ("segments", "models")  # a commit names each thing in these
 NAMED_BY_SOURCE = ("stills", "clips")
@@ -27,19 +27,20 @@ def own_entries(folder: Folder, parent: str) -> list[Entry]:
     return [entry for entry in folder.entries(parent) if OURS.match(entry.name)]
 
 
-def unused_groups(store: Store) -> dict[str, list[Entry]]:
+def unused_groups(journal: Journal) -> dict[str, list[Entry]]:
     """Return the files of each group that is retired, or that no commit names so far."""
     groups = defaultdict(list)
     for parent in GROUPS:
-        for entry in own_entries(store.folder, parent):
+        for entry in own_entries(journal.folder, parent):
             groups["/".join(entry.name.split("/")[:2])].append(entry)
-    used = store.journal.latest().groups()
+    used = _in_use(journal.latest())
     return {name: entries for name, entries in groups.items() if name not in used}
 
 
-def clear_groups(store: Store, before: float) -> list[Entry]:
+def clear_groups(journal: Journal, before: float) -> list[Entry]:
     """Delete the groups that have been out of use since a moment, and return their files."""
-    unused, retired = unused_groups(store), store.journal.latest().retired
+    unused = unused_groups(journal)
+    retired = {at.name: at.retired for at in journal.snapshot[Group].find(unused) if at.retired}
     expired = [name for name in unused if name in retired and retired[name].timestamp() <= before]
     orphans = [
         name
@@ -49,25 +50,27 @@ def clear_groups(store: Store, before: float) -> list[Entry]:
 
     def delete(names: list[str]) -> list[Entry]:
         entries = [entry for name in names for entry in unused[name]]
-        store.folder.remove_all(entry.name for entry in entries)
-        for name in names if store.folder.is_local else ():
-            store.folder.remove(name)  # its empty folders
+        journal.folder.remove_all(entry.name for entry in entries)
+        for name in names if journal.folder.is_local else ():
+            journal.folder.remove(name)  # its empty folders
         return entries
 
-    def retire(catalogue: Catalogue) -> list[Record]:
-        used = catalogue.groups()
+    def retire(snapshot: Snapshot) -> list[Record]:
+        used = _in_use(snapshot)
         orphans[:] = [name for name in orphans if name not in used]
         return [Retired(datetime.now(UTC), tuple(orphans))] if orphans else []
 
     deleted = delete(expired)  # first, since a full disk takes no commit
     # A writer that was slow and not dead is then refused, and cannot commit what is gone.
-    store.journal.commit(retire)
+    journal.commit(retire)
     return deleted + delete(orphans)
 
 
 def drafts(folder: Folder, before: float) -> list[Entry]:
     """Return the files that a killed process left half-written. On S3 there are none."""
-    parents = (JOURNAL, INDEX, REPORTS, CHECKPOINTS, *NAMED_BY_SOURCE) if folder.is_local else ()
+    parents = (
+        (JOURNAL, SNAPSHOTS, REPORTS, CHECKPOINTS, *NAMED_BY_SOURCE) if folder.is_local else ()
+    )
     entries = (entry for parent in parents for entry in folder.entries(parent))
     return [e for e in entries if UNFINISHED.search(e.name) and e.modified <= before]
 
@@ -91,6 +94,11 @@ def loose_weights(folder: Folder) -> list[Entry]:
     """Return the weights that no record names, of which nothing says what they were trained on."""
     federated = [entry for entry in folder.entries(REPORTS) if entry.name.startswith(FEDERATED)]
     return federated + own_entries(folder, CHECKPOINTS)
+
+
+def _in_use(snapshot: Snapshot) -> set[str]:
+    models = snapshot.summary.models.values()
+    return {*snapshot.segments, *(name for model in models for name in model.files)}
 
 
 def _mentions(text: str, sources: Container[str]) -> bool:

@@ -1,27 +1,23 @@
-"""What unattended runs remember from one to the next. It is kept in the store."""
+"""State that `serve` keeps in the store from one run to the next."""
 
 from typing import TypeVar
 
 import msgspec
 
-from framesift.errors import StorageError
+from framesift.storage.commits import decoded
 from framesift.storage.files import Folder
 
 T = TypeVar("T")
 
 
-def read_note(store: str, name: str, kind: type[T]) -> T:
+def read_note(folder: Folder, name: str, kind: type[T]) -> T:
     """Return `kind()` where nothing was noted yet."""
-    folder, file = Folder(store), _file(name)
-    data = folder.read(file)
-    try:
-        return kind() if data is None else msgspec.json.decode(data, type=kind)
-    except msgspec.DecodeError as error:
-        raise StorageError(f"{folder.url_of(file)} is damaged ({error}): delete it") from error
+    data = folder.read(_file(name))
+    return kind() if data is None else decoded(data, kind, folder.url_of(_file(name)), "delete it")
 
 
-def write_note(store: str, name: str, value: object) -> None:
-    Folder(store).write(_file(name), msgspec.json.encode(value))
+def write_note(folder: Folder, name: str, value: object) -> None:
+    folder.write(_file(name), msgspec.json.encode(value))
 
 
 def _file(name: str) -> str:

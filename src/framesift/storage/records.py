@@ -1,12 +1,15 @@
 """The records of the journal. Their fields are the store's format: see docs/store.md."""
 
+import posixpath
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 MICROSECONDS = 1_000_000  # every time within a source is a whole number of these
+MILLISECOND = 1000
 SOURCE_ID_LENGTH = 16
+CLASSES, BOXES = "classes", "boxes"  # the two targets that need no naming
 
 
 def source_id_of(sample_id: str) -> str:
@@ -15,6 +18,12 @@ def source_id_of(sample_id: str) -> str:
 
 class _Record(Struct, frozen=True, tag=str.lower, omit_defaults=True, gc=False):
     pass
+
+
+class Identity(_Record, frozen=True):
+    """Tells this store from another that was made at the same URL."""
+
+    id: str
 
 
 class Embedder(_Record, frozen=True):
@@ -33,6 +42,11 @@ class Embedder(_Record, frozen=True):
 Crop = tuple[float, float, float, float]  # left, top, width, height, as shares of the upright frame
 
 
+def _settings(crop: Crop | None, source_fps: str | None) -> str | None:
+    """Return the settings that features depend on as one text, to compare columns by."""
+    return f"{crop and tuple(map(float, crop))} {source_fps}" if crop or source_fps else None
+
+
 class Source(_Record, frozen=True):
     """One content. A later record with the same id is the same one, grown or set up anew.
 
@@ -45,7 +59,7 @@ class Source(_Record, frozen=True):
     duration: int
     seekable: bool
     packets: int  # the number of video packets, less the last, which may be cut off
-    packet_digest: str  # of those packets, by which a longer self is known
+    packet_digest: str  # of those packets, by which it is recognised once it has grown
     modified: datetime  # the file's date, which stands for its end where `started` is not known
     started: datetime | None = None
     kind: Literal["video", "image", "features", "stream"] = "video"
@@ -54,6 +68,20 @@ class Source(_Record, frozen=True):
     source_fps: str | None = None  # a fraction, in place of a raw stream's rate; likewise
     size: tuple[int, int] | None = None  # the width and height of the upright frame
     own_fps: str | None = None  # the rate that a raw stream states; None if frames have timestamps
+    forgotten: datetime | None = None  # if set, this is its tombstone
+    repairs: int = 0  # how often a repair dropped some of its samples
+    lost_rates: tuple[str, ...] | None = None  # at which its next ingest restores those
+
+    @property
+    def settings(self) -> str | None:
+        return _settings(self.crop, self.source_fps)
+
+
+class Growth(_Record, frozen=True):
+    """A digest that a source had after it grew. Its id is the start of its first one."""
+
+    digest: str
+    source: str
 
 
 class Rule(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -79,9 +107,29 @@ class Location(_Record, frozen=True):
     stamp: str = ""  # changes whenever the file does
     digest: str | None = None
     failure: str | None = None
+    source: str | None = None  # the last that was seen there; the journal fills it in
 
 
-class Piece(Struct, frozen=True, omit_defaults=True, gc=False):
+class Naming(_Record, frozen=True):
+    """Where a source is."""
+
+    source: str
+    url: str  # the first that still holds it, or else the last that did
+    urls: tuple[str, ...]  # each that ever held it
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.url)
+
+
+class Alias(_Record, frozen=True):
+    """One URL that a source has had, to find it by its file's name."""
+
+    url: str
+    source: str
+
+
+class Piece(Struct, frozen=True, gc=False):
     """A stretch of one content at one rate: the unit of ingest."""
 
     digest: str
@@ -90,14 +138,21 @@ class Piece(Struct, frozen=True, omit_defaults=True, gc=False):
     stop: int | None  # None: to the end
     crop: Crop | None = None
     source_fps: str | None = None
+    repairs: int = 0  # its source's, so that no piece from before a repair counts as done
 
 
-class Part(Struct, frozen=True, gc=False):
+class Part(Struct, frozen=True, omit_defaults=True, gc=False):
     """Consecutive rows of a segment: those that one piece added."""
 
     source: str
     piece: Piece
     rows: int
+    segment: str = ""  # these two are filled in by the snapshot
+    offset: int = 0
+
+    @property
+    def settings(self) -> str | None:
+        return _settings(self.piece.crop, self.piece.source_fps)
 
 
 class Segment(_Record, frozen=True):
@@ -106,42 +161,63 @@ class Segment(_Record, frozen=True):
 
 
 class Retired(_Record, frozen=True):
-    """These groups no longer count, and no later commit may name them.
+    """These segments or models no longer count, and no later commit may name them.
 
     What is kept of them is in others of the same commit.
     """
 
     created: datetime
-    segments: tuple[str, ...]
+    names: tuple[str, ...]
 
 
-class Label(Struct, frozen=True, omit_defaults=True, gc=False):
-    """A class for one sample, for the times from `start` up to `end`, or for a whole source."""
+class Target(_Record, frozen=True):
+    """What a model learns. A later record with the same name replaces it."""
 
-    source: str
     name: str
-    sample: str | None = None
-    start: int = 0
-    end: int | None = None
+    class_names: tuple[str, ...] = ()  # by code; classes that were merged share a name
+    annotations: int = 0  # of the imports that stand
+    revision: int = 0  # annotations that were ever added or taken back
+    undone: tuple[int, ...] = ()  # the imports that were taken back
+
+    @property
+    def classes(self) -> list[str]:
+        return list(dict.fromkeys(self.class_names))
+
+
+Origin = Literal["person", "folder", "model"]
+
+
+class Import(_Record, frozen=True):
+    """What one file or call added to one target."""
+
+    number: int
+    target: str
+    created: datetime
+    file: str
+    annotations: int
+    known_classes: int  # how many codes the target had before
 
 
 class Box(Struct, frozen=True, gc=False):
-    name: str
+    code: int
     area: Crop
 
 
-class Boxes(Struct, frozen=True, gc=False):
-    """All that was marked in one sample, which may be nothing."""
+class Annotation(_Record, frozen=True):
+    """A class or boxes for one sample, for the times from `start` up to `end`, or for a source.
 
-    sample: str
-    boxes: tuple[Box, ...]
+    With neither, it retracts all that earlier imports say of its sample.
+    """
 
-
-class Labels(_Record, frozen=True):
-    created: datetime
-    file: str
-    labels: tuple[Label, ...]
-    boxes: tuple[Boxes, ...] = ()
+    source: str
+    target: str
+    imported: int  # the import's number
+    origin: Origin = "person"
+    start: int = 0
+    end: int | None = None
+    is_sample: bool = False  # it names the one sample in the millisecond from `start`
+    code: int | None = None  # a position in the target's `class_names`
+    boxes: tuple[Box, ...] | None = None  # (): someone looked, and there is nothing
 
 
 class Stretch(Struct, frozen=True, gc=False):
@@ -151,27 +227,27 @@ class Stretch(Struct, frozen=True, gc=False):
 
 
 class Selection(_Record, frozen=True):
-    """A round. A later record with the same id adds picks to it, as a live stream does."""
+    """A round. A later record with the same id replaces it."""
 
     id: str
     created: datetime
     strategy: str
     mode: str
     seed: int
+    target: str | None = None  # None: whichever target is the first to get labels
+    packet: int | None = None  # if set, each pick starts a packet, which ends at a multiple of it
+    held: tuple[Stretch, ...] = ()  # if any, the picks are a test set, and these leave the pool
+    idempotency_keys: tuple[str, ...] = ()  # no two rounds share one
+    released: tuple[str, ...] | None = None  # the picks that are in the pool again
+
+
+class Picks(_Record, frozen=True):
+    """Picks of a round. A live stream adds one record for each."""
+
+    selection: str
     samples: tuple[str, ...]
     scores: tuple[float, ...]
     reasons: tuple[str, ...]
-    packet: int | None = None  # if set, each sample starts a packet, which ends at a multiple of it
-    held: tuple[Stretch, ...] = ()  # if any, the samples are a test set, and these leave the pool
-    idempotency_keys: tuple[str, ...] = field(default=(), name="occasions")
-
-
-class Release(_Record, frozen=True):
-    """These picks of a round are in the pool again."""
-
-    selection: str
-    created: datetime
-    samples: tuple[str, ...]
 
 
 class Model(_Record, frozen=True):
@@ -179,29 +255,35 @@ class Model(_Record, frozen=True):
 
     name: str
     created: datetime
+    version: int
+    target: str
+    revision: int  # the target's, when it was trained
     classes: tuple[str, ...]
     samples: int
-    method: str = "logistic"
-    network: str | None = None  # the file of a fine-tuned network
+    method: str
+    file: str | None = None  # of its weights
+    crc32c: int | None = None  # of that file
 
-
-class Forgotten(_Record, frozen=True):
-    """A tombstone: these sources are gone for good, with their labels and picks."""
-
-    created: datetime
-    sources: tuple[str, ...]
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.name, self.file) if self.file else (self.name,)
 
 
 Record = (
-    Embedder
+    Identity
+    | Embedder
+    | Cameras
     | Source
+    | Growth
     | Location
+    | Naming
+    | Alias
     | Segment
     | Retired
-    | Labels
+    | Target
+    | Import
+    | Annotation
     | Selection
-    | Release
+    | Picks
     | Model
-    | Forgotten
-    | Cameras
 )

@@ -90,7 +90,7 @@ def test_a_name_that_fits_nothing_or_several_forgets_nothing(store, name):
 
 def test_labels_boxes_and_the_models_made_of_them_go_after_asking(store):
     opened, asked = made_up.filled(store, [0, 1]), []
-    made_up.label(opened, {made_up.sample(0, 0): "car", made_up.sample(1, 0): "bus"})
+    made_up.annotate(opened, {made_up.sample(0, 0): "car", made_up.sample(1, 0): "bus"})
     boxes = Boxes(made_up.sample(1, 1), (Box("van", (0, 0, 1, 1)),))
     made_up.commit(opened, Labels(made_up.NOW, "boxes.json", (), (boxes,)))
     model = made_up.train(opened)
@@ -98,11 +98,11 @@ def test_labels_boxes_and_the_models_made_of_them_go_after_asking(store):
     def confirm(loss):
         asked.append(loss)
         if len(asked) == 1:  # one more label comes while the user thinks
-            made_up.label(opened, {made_up.sample(1, 2): "bus"})
+            made_up.annotate(opened, {made_up.sample(1, 2): "bus"})
 
     forget(store, [made_up.path(1)], confirm)
     assert asked == [Loss(2, 1), Loss(3, 1)]
-    made_up.label(opened, {made_up.sample(1, 3): "bus"})  # from an import that began earlier
+    made_up.annotate(opened, {made_up.sample(1, 3): "bus"})  # from an import that began earlier
     now = status(store)
     assert (now.classes, now.boxes, now.model, now.forgotten) == ({"car": 1}, {}, None, 1)
     assert not Path(store, model.name).exists()
@@ -110,7 +110,7 @@ def test_labels_boxes_and_the_models_made_of_them_go_after_asking(store):
 
 
 def test_the_command_asks_at_a_terminal_and_refuses_without_one(store):
-    made_up.label(made_up.filled(store, [0, 1]), {made_up.sample(n, 0): "car" for n in (0, 1)})
+    made_up.annotate(made_up.filled(store, [0, 1]), {made_up.sample(n, 0): "car" for n in (0, 1)})
     words = "forget", made_up.path(0), "--store", store
 
     def answering(answer):
@@ -130,7 +130,7 @@ def test_the_command_asks_at_a_terminal_and_refuses_without_one(store):
 
 def test_a_writer_that_was_at_work_cannot_bring_it_back(store):
     opened = made_up.filled(store, [0, 1])
-    made_up.label(opened, {made_up.sample(1, 0): "bus"})
+    made_up.annotate(opened, {made_up.sample(1, 0): "bus"})
     forget(store, [made_up.path(1)], lambda _: None)
     with pytest.raises(StorageError, match="labels were forgotten"):
         made_up.train(opened)

@@ -20,13 +20,13 @@ def test_the_next_step_follows_the_loop(store, monkeypatch):
     made_up.add(opened, [0, 1])
     assert steps(store) == ["select"]
     first, second = (pick.id for pick in select_samples(store, Request("2")).samples)
-    made_up.label(opened, {first: "car"})
+    made_up.annotate(opened, {first: "car"})
     assert (steps(store), status(store).awaiting) == (["export", "label"], {"round-1": 1})
-    made_up.label(opened, {second: "bus"})
+    made_up.annotate(opened, {second: "bus"})
     assert steps(store) == ["train", "select"]
     made_up.train(opened)
     assert steps(store) == ["predict", "select"]
-    made_up.label(opened, {second: "van"})
+    made_up.annotate(opened, {second: "van"})
     assert (steps(store), status(store).model.newer_labels) == (["train", "select"], 1)
     made_up.commit(opened, *made_up.registered([2]))  # an ingest was stopped
     monkeypatch.setattr(status_module, "MANY_SEGMENTS", 1)

@@ -5,20 +5,20 @@ from __future__ import annotations
 import posixpath
 import shlex
 from collections.abc import Iterator
-from dataclasses import asdict
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+import framesift
 from framesift.cli import options, printing
 from framesift.cli.options import DEFAULT_STORE
-from framesift.cli.printing import counted
 from framesift.cli.progress_bar import progress_bar
-from framesift.errors import BadValueError
+from framesift.errors import counted
 
 if TYPE_CHECKING:
     from framesift.tasks.annotate.importing import Labelled
+    from framesift.tasks.annotate.retracting import Undone
     from framesift.tasks.export.round import Exported
     from framesift.tasks.export.training_set import TrainingSet
 
@@ -33,7 +33,7 @@ class Format(StrEnum):
     YOLO = "yolo"
 
 
-TOOLS, BOXES = (Format.LABEL_STUDIO, Format.CVAT), (Format.COCO, Format.YOLO)
+BOXES = Format.COCO, Format.YOLO
 
 
 @app.command()
@@ -57,39 +57,34 @@ def export(
     test_set: Annotated[
         bool, Option("--test-set", help="With --labelled: write the test set instead.")
     ] = False,
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     json: options.Json = False,
 ) -> int:
     """Write a selection to label, or the labelled frames to train on."""
-    from framesift.tasks.export.round import export
-    from framesift.tasks.export.training_set import export_labelled
-
-    for is_wrong, rule in [
-        (labelled and selection, "--labelled writes the labels of all rounds: name no selection"),
-        (labelled and format in TOOLS, "--labelled takes --format folder, coco or yolo"),
-        (not labelled and format in BOXES, f"--format {format} needs --labelled"),
-        (test_set and not labelled, "--test-set needs --labelled"),
-        (test_set and format in BOXES, f"{format} has the test set as a split: drop --test-set"),
-        (classes and format not in TOOLS, "--classes needs --format label-studio or cvat"),
-        (image_url and format != Format.LABEL_STUDIO, "--image-url needs --format label-studio"),
-    ]:
-        if is_wrong:
-            raise BadValueError(rule)
-    result: Exported | TrainingSet
     with progress_bar():
-        if labelled:
-            result = export_labelled(store, to, format, test_set)
-            lines = training_set_lines(result, format, test_set)
-        else:
-            result = export(store, to, selection, format, classes.split(","), image_url)
-            lines = exported_lines(result, format, image_url)
-    printing.show(json, asdict(result), lines)
+        result: Any = framesift.Store(store).export(
+            to,
+            selection,
+            format=format.value,
+            classes=classes,
+            image_url=image_url,
+            labelled=labelled,
+            test_set=test_set,
+            target=target,
+        )
+    if labelled:
+        printing.show(json, result, training_set_lines(result, format, test_set))
+    else:
+        printing.show(json, result, exported_lines(result, format, image_url))
     return printing.failures(result.failed)
 
 
 @app.command()
 def label(
-    file: Annotated[str, Argument(help="A CSV, or an export of Label Studio, CVAT, COCO or YOLO.")],
+    file: Annotated[
+        str | None, Argument(help="A CSV, or an export of Label Studio, CVAT, COCO or YOLO.")
+    ] = None,
     field: Annotated[
         str | None,
         Option(metavar="NAME", help="The column or Label Studio control that holds the class."),
@@ -97,16 +92,58 @@ def label(
     accept_guesses: Annotated[
         bool, Option("--accept-guesses", help="Also take pre-labels that no one has checked.")
     ] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Let it empty frames that have boxes, or replace classes.")
+    ] = False,
+    undo: Annotated[bool, Option("--undo", help="Take back the last import.")] = False,
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     json: options.Json = False,
 ) -> int:
     """Import labels and boxes, by sample, by video or by time range."""
-    from framesift.tasks.annotate.importing import import_labels
-
-    result = import_labels(file, store, field=field, accept_guesses=accept_guesses)
-    printing.show(json, asdict(result), labelled_lines(result))
+    result: Any = framesift.Store(store).label(
+        file, target=target, field=field, accept_guesses=accept_guesses, replace=replace, undo=undo
+    )
+    if undo:
+        printing.show(json, result, undone_lines(result))
+        return 0
+    printing.show(json, result, labelled_lines(result))
     printing.unmatched(result.unmatched, "label")
     return 1 if result.unmatched else 0
+
+
+@app.command()
+def unlabel(
+    ids: Annotated[
+        list[str], Argument(metavar="ID...", help="A sample's id, or a still's or source's name.")
+    ],
+    target: options.Target = None,
+    store: options.Store = DEFAULT_STORE,
+    json: options.Json = False,
+) -> None:
+    """Take back the labels of some samples."""
+    result = framesift.Store(store).unlabel(ids, target=target)
+    line = f"Took back the labels of {counted(result.unlabelled, 'frame')} for {result.target}."
+    undo = ["To restore them: framesift label --undo"] if result.unlabelled else []
+    printing.show(json, result, [line, *undo])
+
+
+@app.command()
+def classes(
+    rename: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="OLD NEW", help="Rename a class. If NEW is a class already, they merge."),
+    ] = None,
+    target: options.Target = None,
+    store: options.Store = DEFAULT_STORE,
+    json: options.Json = False,
+) -> None:
+    """List a target's classes with their numbers, or rename or merge them."""
+    result = framesift.Store(store).classes(rename=rename, target=target)
+    unit = "boxes" if result.target == "boxes" else "frames"
+    counts = enumerate(result.classes.items())
+    lines = [f"{number:4}  {name}  ({unit}: {count:,})" for number, (name, count) in counts]
+    printing.show(json, result, [f"Classes of the target {result.target}: {len(lines):,}", *lines])
 
 
 def exported_lines(result: Exported, format: Format, image_url: str | None) -> Iterator[str]:
@@ -114,12 +151,14 @@ def exported_lines(result: Exported, format: Format, image_url: str | None) -> I
     yield f"Wrote {picks} of {result.selection}, {result.bytes / 1e6:,.2f} MB, to {result.folder}"
     if result.guessed:
         yield "Each has the model's guess as a pre-label."
+    is_named = result.target not in ("classes", "boxes")
+    label = "framesift label" + f" --target {shlex.quote(result.target)}" * is_named
     if format == Format.FOLDER:
-        yield f"Next: fill in the label column of {result.manifest}, and give it to framesift label"
+        yield f"Next: fill in the label column of {result.manifest}, and give it to {label}"
         return
-    steps = _cvat(result) if format == Format.CVAT else _label_studio(result, image_url)
+    *steps, last = _cvat(result) if format == Format.CVAT else _label_studio(result, image_url)
     yield "Next:"
-    yield from (f"  {number}. {step}" for number, step in enumerate(steps, 1))
+    yield from (f"  {n}. {step}" for n, step in enumerate([*steps, f"{last} to {label}."], 1))
 
 
 def _label_studio(result: Exported, image_url: str | None) -> Iterator[str]:
@@ -133,7 +172,7 @@ def _label_studio(result: Exported, image_url: str | None) -> Iterator[str]:
     if not image_url:
         kind = "Amazon S3" if on_s3 else "Local Files"
         yield f"In Settings, Cloud Storage, add {result.folder} as {kind}. Do not sync it."
-    yield "Label, export as JSON, and give that file to framesift label."
+    yield "Label, export as JSON, and give that file"
 
 
 def _cvat(result: Exported) -> Iterator[str]:
@@ -141,12 +180,16 @@ def _cvat(result: Exported) -> Iterator[str]:
     yield f"Create a CVAT task from {result.folder}/images, and paste {labels} under Labels, Raw."
     if result.guessed:
         yield f"Upload {annotations} as CVAT 1.1. Set each tag's status to checked, or change it."
-    yield "Label, export as CVAT for images 1.1, and give that zip to framesift label."
+    yield "Label, export as CVAT for images 1.1, and give that zip"
 
 
 def training_set_lines(result: TrainingSet, format: Format, test_set: bool) -> Iterator[str]:
     frames = counted(result.exported, "labelled frame")
     yield f"Wrote {frames}, {result.bytes / 1e6:,.2f} MB, to {result.folder}"
+    if result.validation:
+        yield f"The split called val has {counted(result.validation, 'frame')} of them."
+    elif format == Format.YOLO:
+        yield "The split called val is empty: label at least two frames outside the test set."
     if result.test_set and format in BOXES:
         yield f"The test set, {counted(result.test_set, 'frame')}, is the split called test."
     elif result.test_set and not test_set:
@@ -158,8 +201,18 @@ def training_set_lines(result: TrainingSet, format: Format, test_set: bool) -> I
 def labelled_lines(result: Labelled) -> Iterator[str]:
     classes = f": {', '.join(result.classes)}" if result.classes else ""
     frames, rows = counted(result.labelled, "frame"), counted(result.rows, "row")
-    yield f"Labelled {frames} from {rows}{classes}."
+    target = "" if result.target in ("classes", "boxes") else f" for {result.target}"
+    yield f"Labelled {frames} from {rows}{target}{classes}."
     if result.boxes:
         yield f"Kept {result.boxes:,} {'box' if result.boxes == 1 else 'boxes'}."
     if result.as_guessed:
         yield f"In {counted(result.as_guessed, 'row')} the label is the model's guess, unchanged."
+    yield from printing.abridged(result.notes)
+
+
+def undone_lines(result: Undone) -> Iterator[str]:
+    when = f"{result.imported[:16].replace('T', ' ')} UTC"
+    yield (
+        f"Took back {result.file} of {when}: {counted(result.annotations, 'annotation')} for "
+        f"{' and '.join(result.targets)}. What was there before counts again."
+    )

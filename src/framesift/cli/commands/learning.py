@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict
 from textwrap import wrap
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, Typer
 
+import framesift
 from framesift.cli import options, printing
 from framesift.cli.options import DEFAULT_STORE
-from framesift.cli.printing import counted
 from framesift.cli.progress_bar import progress_bar
+from framesift.errors import counted
 
 if TYPE_CHECKING:
-    from framesift.reports.assessment import Assessment
-    from framesift.reports.evaluation import Evaluation
-    from framesift.tasks.train.training import Trained
+    from framesift.api.learning import Learned
 
 app = Typer()
 
@@ -39,6 +37,7 @@ def train(
     ] = False,
     epochs: Annotated[int, Option(min=1, metavar="N", help="Passes, when fine-tuning.")] = 10,
     seed: options.Seed = 0,
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     report: options.Report = None,
     flow: AsFlow = None,
@@ -46,8 +45,8 @@ def train(
     json: options.Json = False,
 ) -> None:
     """Train the next version of the model on the labels, and report how good it is."""
-    job = {"store": store, "report": report, "finetune": finetune, "epochs": epochs}
-    _learn(job, {"seed": seed}, flow, scheduler, json)
+    job = {"target": target, "finetune": finetune, "epochs": epochs, "seed": seed, "report": report}
+    _learn(store, job, None, flow, scheduler, json)
 
 
 @app.command()
@@ -73,8 +72,9 @@ def evaluate(
         Option("--labels-known", help="Show strategies every label, as the RD-DPP paper does."),
     ] = False,
     since: options.Since = None,
-    patterns: options.Patterns = None,
+    source: options.Patterns = None,
     seed: options.Seed = 0,
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     report: options.Report = None,
     flow: AsFlow = None,
@@ -82,91 +82,72 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Simulate labelling on the labelled frames, and report how many labels selection saves."""
-    names = tuple(",".join(strategies or ["auto", "rd-dpp"]).replace(",", " ").split())
-    experiment = {
-        "strategies": names,
+    simulation = {
+        "strategy": strategies or ["auto", "rd-dpp"],
         "budget": budget,
         "rounds": rounds,
         "seeds": seeds,
-        "seed": seed,
         "labels_known": labels_known,
-        "patterns": tuple(patterns or ()),
+        "source": source,
         "since": since,
     }
-    _learn({"store": store, "report": report, "train": False}, experiment, flow, scheduler, json)
+    job = {"target": target, "seed": seed, "report": report}
+    _learn(store, job, simulation, flow, scheduler, json)
 
 
 @app.command()
 def predict(
     to: Annotated[str, Option(metavar="FILE", help="A CSV file.")] = "predictions.csv",
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Write the model's label and confidence for every sample."""
-    from framesift.execution.workers import workers_at
-    from framesift.tasks.predict.predictions import predict
-
-    with progress_bar(), workers_at(scheduler) as running:
-        result = predict(store, to, running)
-    classes = ", ".join(f"{name} {count:,}" for name, count in result.classes.items())
-    guesses = counted(result.samples, "prediction")
-    line = f"Wrote {guesses} of model {result.model} to {result.file}: {classes}."
-    printing.show(json, asdict(result), [line])
+    with progress_bar():
+        table = framesift.Store(store).predict(to=to, target=target, scheduler=scheduler)
+    counts = table["prediction"].value_counts().to_pylist()
+    classes = dict(sorted((entry["values"], entry["counts"]) for entry in counts))
+    file, model = table.schema.metadata[b"file"].decode(), int(table.schema.metadata[b"model"])
+    tally = ", ".join(f"{name} {count:,}" for name, count in classes.items())
+    line = f"Wrote {counted(len(table), 'prediction')} of model {model} to {file}: {tally}."
+    fields = {"file": file, "model": model, "samples": len(table), "classes": classes}
+    printing.show(json, fields, [line])
 
 
 def _learn(
-    fields: dict[str, Any],
-    experiment: dict[str, Any],
+    store: str,
+    job: dict[str, Any],
+    simulation: dict[str, Any] | None,
     as_flow: bool | None,
     scheduler: str | None,
     json: bool,
 ) -> None:
-    from framesift.api.learning import LearnJob, learn
-    from framesift.execution.workers import workers_at
-    from framesift.tasks.evaluate.evaluation import Experiment
-
-    job = LearnJob(experiment=Experiment(**experiment), **fields).checked()
     with progress_bar():
         if "PREFECT_API_URL" in os.environ if as_flow is None else as_flow:
-            from framesift.flows.learning import learn_flow
-            from framesift.flows.stages import launch
+            from framesift.flows.learning import LearnJob, run_learning
 
-            result = launch(learn_flow, job, scheduler)
+            asked = LearnJob.model_validate({"store": store, "evaluate": simulation} | job)
+            result = run_learning(asked, scheduler)
+        elif simulation:
+            result = framesift.Store(store).evaluate(**job, **simulation, scheduler=scheduler)
         else:
-            with workers_at(scheduler) as running:
-                result = learn(job, running)
-    found = result.trained, result.assessment, result.evaluation, result.report.url
-    printing.show(json, learned_fields(*found), learned_lines(*found))
+            result = framesift.Store(store).train(**job, scheduler=scheduler)
+    printing.show(json, result, learned_lines(result))
 
 
-def learned_fields(
-    trained: Trained | str, model: Assessment | str, curves: Evaluation | str, report: str
-) -> dict[str, Any]:
-    from framesift.reports.figures import figures
-
-    stored = None
-    if not isinstance(trained, str):
-        stored = {key: value for key, value in vars(trained).items() if key != "assessment"}
-    return {"report": report, "model": stored} | figures(model, curves)
-
-
-def learned_lines(
-    trained: Trained | str, model: Assessment | str, curves: Evaluation | str, report: str
-) -> Iterator[str]:
-    from framesift.reports.answers import answers
-
-    if not isinstance(trained, str):
-        device = "GPU" if trained.device == "cuda" else "CPU"
-        resumed = f", going on after epoch {trained.resumed}" if trained.resumed else ""
+def learned_lines(result: Learned) -> Iterator[str]:
+    if model := result.model:
+        device = "GPU" if model.device == "cuda" else "CPU"
+        resumed = f", going on after epoch {model.resumed}" if model.resumed else ""
         yield (
-            f"Stored model {trained.version}: a {trained.method} of {len(trained.classes)} "
-            f"classes, trained on {counted(trained.labels, 'label')} on the {device}{resumed}."
+            f"Stored model {model.version}: a {model.method} of {len(model.classes)} "
+            f"classes, trained on {counted(model.labels, 'label')} on the {device}{resumed}."
         )
-    if isinstance(model, str) and isinstance(curves, str):
-        yield f"There is no learning curve, because {curves}."
+    if result.unmeasured:
+        yield f"There is no learning curve, because {result.unmeasured}."
     else:
-        for answer in answers(model, curves):
-            yield f"{answer.question} {answer.short}."
-            yield from wrap(answer.detail, 100, initial_indent="  ", subsequent_indent="  ")
-    yield f"Report: {report}"
+        for answer in result.answers:
+            yield f"{answer['question']} {answer['short']}."
+            yield from wrap(answer["detail"], 100, initial_indent="  ", subsequent_indent="  ")
+    yield f"Report: {result.report}"

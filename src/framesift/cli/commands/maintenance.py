@@ -1,23 +1,23 @@
-"""Looking at a store, and looking after it."""
+"""Inspecting and maintaining a store."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+import framesift
 from framesift.cli import options, printing
 from framesift.cli.options import DEFAULT_STORE
-from framesift.cli.printing import abridged, counted
+from framesift.cli.printing import abridged
 from framesift.cli.progress_bar import progress_bar
-from framesift.errors import BadValueError
+from framesift.errors import BadValueError, counted
 
 if TYPE_CHECKING:
     from framesift.tasks.maintain.checking import Checked
-    from framesift.tasks.maintain.forgetting import Forgot, Loss
+    from framesift.tasks.maintain.forgetting import Forgot, Lifted, Loss
     from framesift.tasks.maintain.status import Status
 
 app = Typer()
@@ -27,12 +27,12 @@ NAMED = 8  # of cameras, classes or rounds, on one line
 
 
 @app.command()
-def status(store: options.Store = DEFAULT_STORE, json: options.Json = False) -> None:
+def status(
+    target: options.Target = None, store: options.Store = DEFAULT_STORE, json: options.Json = False
+) -> None:
     """Show what the store holds, what failed, and what to do next."""
-    from framesift.tasks.maintain.status import status
-
-    result = status(store)
-    printing.show(json, asdict(result), status_lines(result))
+    result = framesift.Store(store).status(target=target)
+    printing.show(json, result, status_lines(result))
 
 
 @app.command()
@@ -43,15 +43,17 @@ def forget(
             metavar="SOURCE...", help="A source's path, name or id, a folder, or a pick's id."
         ),
     ],
-    yes: Annotated[bool, Option("--yes", "-y", help="Drop their labels without asking.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask, whatever goes.")] = False,
+    lift: Annotated[
+        bool, Option("--lift", help="Lift their ban instead, so that they can be ingested again.")
+    ] = False,
     store: options.Store = DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
-    """Remove sources' features, stills and labels, and never ingest them again."""
-    from framesift.tasks.maintain.forgetting import forget
-
-    result = forget(store, sources, (lambda _: None) if yes else _ask)
-    printing.show(json, asdict(result), forgot_lines(result))
+    """Remove sources' features, stills and labels, and ban them from later ingests."""
+    can_ask = bool(sys.stdin and sys.stdin.isatty())
+    result: Any = framesift.Store(store).forget(sources, yes=yes or (can_ask and _ask), lift=lift)
+    printing.show(json, result, lifted_lines(result) if lift else forgot_lines(result))
 
 
 @app.command()
@@ -63,11 +65,9 @@ def check(
     json: options.Json = False,
 ) -> int:
     """Read the whole store, and say what is damaged and how to mend it."""
-    from framesift.tasks.maintain.checking import check
-
     with progress_bar():
-        result = check(store, repair)
-    printing.show(json, asdict(result), checked_lines(result))
+        result = framesift.Store(store).check(repair=repair)
+    printing.show(json, result, checked_lines(result))
     for line in abridged([f"Error: {found.cause}: {found.remedy}" for found in result.problems]):
         printing.remark(line)
     return 1 if result.problems else 0
@@ -86,15 +86,12 @@ def compact(
     json: options.Json = False,
 ) -> None:
     """Merge small segments, and clear what killed writers left."""
-    from framesift.api.quantities import parse_seconds
-    from framesift.tasks.maintain.compaction import compact
-
-    result = compact(store, float(parse_seconds(grace, "--grace")))
+    result = framesift.Store(store).compact(grace=grace)
     lines = [
         f"Merged {counted(result.merged, 'segment')}: the store now has {result.segments:,}.",
         f"Deleted {counted(result.removed, 'unused file')} ({result.freed / 1e6:,.1f} MB).",
     ]
-    printing.show(json, asdict(result), lines)
+    printing.show(json, result, lines)
 
 
 def status_lines(result: Status) -> Iterator[str]:
@@ -109,6 +106,8 @@ def status_lines(result: Status) -> Iterator[str]:
     yield f"Cameras     {len(cameras):,}{_tally(cameras)}"
     yield f"Samples     {result.samples:,}"
     yield f"Labelled    {result.labelled:,}{_tally(result.classes)}"
+    if result.targets.keys() - {"classes", "boxes"}:
+        yield f"Targets     {len(result.targets):,}{_tally(result.targets)}. Shown: {result.target}"
     if result.boxes:
         yield f"Boxes       {sum(result.boxes.values()):,}{_tally(result.boxes)}"
     rounds = [f"{name} ({counted(picks, 'pick')})" for name, picks in result.selections.items()]
@@ -142,20 +141,27 @@ def forgot_lines(result: Forgot) -> Iterator[str]:
     )
     yield from abridged([f"  {name}" for name in result.sources])
     yield "The files themselves, and exports outside the store, are yours to delete."
+    yield "No ingest takes them in again, until you lift the ban with framesift forget --lift"
     if result.models:
-        yield "The models went with the labels. Next: framesift train"
+        yield "The models that were made of them went too. Next: framesift train"
+
+
+def lifted_lines(result: Lifted) -> Iterator[str]:
+    yield f"Lifted the ban on {counted(len(result.sources), 'source')}:"
+    yield from abridged([f"  {name}" for name in result.sources])
+    yield "Next: framesift ingest, which brings their labels and picks back too."
 
 
 def checked_lines(result: Checked) -> Iterator[str]:
     yield from abridged([f"Repaired: {cause}" for cause in result.repaired])
     if result.lacking:
-        yield "Ingest these again:"
+        yield "These lost samples in a repair. Ingest them again:"
         yield from abridged([f"  {name}" for name in result.lacking])
     if result.problems:
         yield f"Found {counted(len(result.problems), 'problem')}."
         return
     read = f"{counted(result.commits, 'commit')} and {counted(result.segments, 'segment')}"
-    yield f"The store is sound: read {read}."
+    yield f"{'What is left' if result.lacking else 'The store'} is sound: read {read}."
     if result.unused >= 1e5:
         yield f"{result.unused / 1e6:,.1f} MB is unused: framesift compact clears it after a day."
 
@@ -165,11 +171,8 @@ def _tally(counts: dict[str, int]) -> str:
     return f" ({', '.join(named)}{', …' if len(counts) > NAMED else ''})" if counts else ""
 
 
-def _ask(loss: Loss) -> None:
-    lost = counted(loss.labels, "label")
-    lost += f" and {counted(loss.models, 'trained model')}" if loss.models else ""
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise BadValueError(f"this would drop {lost} for good: add --yes if you mean it")
-    print(f"This drops {lost} for good. Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+def _ask(loss: Loss) -> bool:
+    printing.remark(f"This will {loss.described()}. Go on? [y/N]")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise BadValueError("nothing was forgotten")
+    return True

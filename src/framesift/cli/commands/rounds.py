@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+import framesift
 from framesift.cli import options, printing
 from framesift.cli.options import DEFAULT_STORE
-from framesift.cli.printing import abridged, counted
+from framesift.cli.printing import abridged
 from framesift.cli.progress_bar import progress_bar
-from framesift.errors import BadValueError
+from framesift.errors import counted
 
 if TYPE_CHECKING:
-    from framesift.tasks.select.picks import Released
-    from framesift.tasks.select.selection import Selected
+    from framesift.tasks.select.releasing import Released
+    from framesift.tasks.select.rounds import Selected
 
 app = Typer()
 
@@ -32,7 +32,7 @@ def select(
     per_camera: options.PerCamera = None,
     min_gap: options.MinGap = None,
     since: options.Since = None,
-    patterns: options.Patterns = None,
+    source: options.Patterns = None,
     priority: options.Priority = None,
     packet: Annotated[
         str | None, Option(metavar="LENGTH", help="Pick stretches of video, such as 5s.")
@@ -42,26 +42,32 @@ def select(
         Option(min=1, metavar="N", help="First set a random test set of N frames aside, to label."),
     ] = None,
     dry_run: DryRun = False,
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Pick frames that were not picked before, and record the round."""
-    from framesift.execution.workers import workers_at
-    from framesift.tasks.select.holdout import hold_out
-    from framesift.tasks.select.request import Request
-    from framesift.tasks.select.selection import select_samples
-
-    if not (budget or holdout):
-        raise BadValueError("give --budget, such as --budget 50, or --holdout for a test set")
-    limits = per_source, per_camera, min_gap, since, tuple(patterns or ()), priority
-    request = Request(budget or "1", strategy, seed, *limits, packet)
-    with progress_bar(), workers_at(scheduler) as running:
-        rounds = [hold_out(store, holdout, request, dry_run)] if holdout else []
-        rounds += [select_samples(store, request, running, dry_run=dry_run)] if budget else []
-    fields = asdict(rounds[-1]) | ({"holdout": asdict(rounds[0])} if holdout else {})
-    printing.show(json, fields, (line for round_ in rounds for line in selected_lines(round_)))
-    printing.unmatched(rounds[-1].unmatched, "priority")
+    with progress_bar():
+        result = framesift.Store(store).select(
+            budget or None,
+            holdout=holdout,
+            target=target,
+            strategy=strategy,
+            seed=seed,
+            per_source=per_source,
+            per_camera=per_camera,
+            min_gap=min_gap,
+            since=since,
+            source=source,
+            priority=priority,
+            packet=packet,
+            dry_run=dry_run,
+            scheduler=scheduler,
+        )
+    rounds = [result.holdout, result] if result.holdout and budget else [result]
+    printing.show(json, result, (line for round_ in rounds for line in selected_lines(round_)))
+    printing.unmatched(result.unmatched, "priority")
 
 
 @app.command()
@@ -71,10 +77,8 @@ def release(
     json: options.Json = False,
 ) -> None:
     """Return a selection's unlabelled picks to the pool."""
-    from framesift.tasks.select.picks import release
-
-    result = release(store, selection)
-    printing.show(json, asdict(result), released_lines(result))
+    result = framesift.Store(store).release(selection)
+    printing.show(json, result, released_lines(result))
 
 
 def selected_lines(result: Selected) -> Iterator[str]:

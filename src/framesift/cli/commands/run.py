@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +10,7 @@ from typer import Option, Typer
 
 from framesift.cli import options, printing
 from framesift.cli.commands.labelling import labelled_lines
-from framesift.cli.commands.learning import learned_fields, learned_lines
+from framesift.cli.commands.learning import learned_lines
 from framesift.cli.commands.rounds import round_line
 from framesift.cli.commands.sources import ingested_lines
 from framesift.cli.options import DEFAULT_STORE
@@ -43,9 +42,9 @@ def demo(
 ) -> int:
     """Draw synthetic, labelled traffic clips, and run on them."""
     from framesift.api.demo import NOTE, write_demo
-    from framesift.tasks.select.request import Request
+    from framesift.api.parsing import parse_budget
 
-    request = Request(budget)
+    parse_budget(budget)
     with progress_bar():
         videos, labels = write_demo(folder)
     printing.remark(NOTE)
@@ -54,7 +53,7 @@ def demo(
         workers,
         json,
         sources=[str(videos)],
-        request=request,
+        budget=budget,
         store=store or str(folder / "store"),
         labels=str(labels),
         report=report,
@@ -84,8 +83,9 @@ def run(
     per_camera: options.PerCamera = None,
     min_gap: options.MinGap = None,
     since: options.Since = None,
-    patterns: options.Patterns = None,
+    source: options.Patterns = None,
     priority: options.Priority = None,
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     report: options.Report = None,
     scheduler: options.Scheduler = None,
@@ -93,22 +93,37 @@ def run(
     json: options.Json = False,
 ) -> int:
     """Ingest, select, train and report, as one Prefect flow run."""
-    from framesift.tasks.ingest.setup import Setup
-    from framesift.tasks.select.request import Request
-
-    limits = per_source, per_camera, min_gap, since, tuple(patterns or ()), priority
+    ingest = {
+        "fps": fps,
+        "embedder": embedder,
+        "camera": camera,
+        "time_from_name": time_from_name,
+        "crop": crop,
+        "source_fps": source_fps,
+        "cameras": cameras,
+        "folder_labels": folder_labels,
+        "label_column": label_column,
+    }
+    limits = {
+        "strategy": strategy,
+        "seed": seed,
+        "per_source": per_source,
+        "per_camera": per_camera,
+        "min_gap": min_gap,
+        "since": since,
+        "source": source,
+        "priority": priority,
+    }
+    job = {"store": store, "labels": labels, "target": target, "report": report}
     return _run(
         scheduler,
         workers,
         json,
         sources=sources,
-        request=Request(budget, strategy, seed, *limits),
-        store=store,
-        labels=labels,
-        fps=fps,
-        embedder=embedder,
-        setup=Setup(camera, time_from_name, crop, source_fps, cameras, folder_labels, label_column),
-        report=report,
+        budget=budget,
+        ingest=ingest,
+        limits=limits,
+        **job,
     )
 
 
@@ -130,17 +145,16 @@ def outcome_lines(result: Outcome) -> Iterator[str]:
         yield from labelled_lines(result.labelled)
     yield round_line(result.selected)
     yield f"The stream sampler, seeing each frame once, took {len(result.streamed):,}."
-    yield from learned_lines(result.trained, result.assessment, result.evaluation, result.report)
+    yield from learned_lines(result.learned)
 
 
 def outcome_fields(result: Outcome) -> dict[str, Any]:
-    learned = learned_fields(result.trained, result.assessment, result.evaluation, result.report)
     return {
-        **asdict(result.selected),
-        **learned,
+        **printing.plain(result.selected),
+        **printing.plain(result.learned),
         "added": result.ingested.added,
         "skipped": result.ingested.skipped,
-        "failed": [asdict(failure) for failure in result.ingested.failed],
-        "unmatched": asdict(result.labelled)["unmatched"] if result.labelled else [],
+        "failed": result.ingested.failed,
+        "unmatched": result.labelled.unmatched if result.labelled else [],
         "stream": result.streamed,
     }

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import framesift
 from framesift.cli import options, printing
 from framesift.cli.options import DEFAULT_STORE
 from framesift.errors import BadValueError
@@ -40,6 +41,7 @@ def serve(
     per_camera: options.PerCamera = None,
     min_gap: options.MinGap = None,
     since: options.Since = None,
+    target: options.Target = None,
     exports: Exports = None,
     fps: options.Fps = 1,
     embedder: options.Embedder = None,
@@ -58,25 +60,24 @@ def serve(
     json: options.Json = False,
 ) -> None:
     """Ingest what arrives, select on a schedule and train on new labels, with Prefect's UI."""
-    from framesift.api.quantities import parse_seconds
+    from framesift.api.loop import check_run
+    from framesift.api.options import request, target_name
+    from framesift.api.parsing import parse_seconds
     from framesift.flows.deployments import deployment_name, deployments
     from framesift.flows.ingesting import IngestJob
     from framesift.flows.selecting import SelectJob
     from framesift.flows.serving import serve
     from framesift.flows.watcher import Watch, Watcher
     from framesift.storage.files import plain_url
-    from framesift.storage.store import open_store
-    from framesift.tasks.ingest.ingest import plan_ingest
-    from framesift.tasks.ingest.recipes import embedder_for
-    from framesift.tasks.ingest.setup import Setup
 
     store = plain_url(store)
     watch, exports, cameras = (url and plain_url(url) for url in (watch, exports, cameras))
-    if not (every := parse_seconds(sweep, "--sweep")) >= 10:
+    if not (every := parse_seconds(sweep, "sweep")) >= 10:
         raise BadValueError("--sweep must be 10s or longer")
     select = SelectJob(
         store=store,
         budget=budget,
+        target=target_name(target),
         strategy=strategy,
         per_source=per_source,
         per_camera=per_camera,
@@ -84,7 +85,7 @@ def serve(
         since=since,
         exports=exports,
     )
-    select.request()
+    request(**select.request())
     ingest = watcher = None
     if watch:
         ingest = IngestJob(
@@ -93,11 +94,13 @@ def serve(
     served = deployments(ingest, select, cron, timedelta(seconds=float(every)))
     if watch:
         watcher = Watcher(Watch(watch, store, exports, webhook, queue))
-        plan = plan_ingest([watch], store, fps, embedder, Setup(cameras=cameras), files=[])
-        embedder_for(plan.store, embedder)
+        opened = framesift.Store(store, create=True)
+        check_run(
+            opened, None, None, sources=watch, fps=fps, embedder=embedder, cameras=cameras, files=[]
+        )
     elif webhook or queue:
         raise BadValueError("--webhook and --queue need an inbox to --watch")
-    open_store(store)
+    framesift.open_store(store)
     name = deployment_name(store)
 
     def ready(ui: str) -> None:

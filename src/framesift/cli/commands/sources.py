@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
+import framesift
 from framesift.cli import options, printing
 from framesift.cli.options import DEFAULT_STORE
-from framesift.cli.printing import counted
 from framesift.cli.progress_bar import progress_bar
+from framesift.errors import counted
 
 if TYPE_CHECKING:
     from framesift.tasks.ingest.ingest import Ingested
@@ -31,20 +31,30 @@ def ingest(
     cameras: options.Cameras = None,
     folder_labels: options.FolderLabels = False,
     label_column: options.LabelColumn = None,
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     workers: options.Workers = None,
     json: options.Json = False,
 ) -> int:
     """Embed the frames that the store lacks."""
-    from framesift.execution.workers import workers_at
-    from framesift.tasks.ingest.ingest import ingest
-    from framesift.tasks.ingest.setup import Setup
-
-    setup = Setup(camera, time_from_name, crop, source_fps, cameras, folder_labels, label_column)
-    with progress_bar(), workers_at(scheduler, workers) as running:
-        result = ingest(sources, store, fps, embedder, running, setup)
-    printing.show(json, asdict(result), ingested_lines(result))
+    with progress_bar():
+        result = framesift.Store(store, create=True).ingest(
+            sources,
+            fps=fps,
+            embedder=embedder,
+            camera=camera,
+            time_from_name=time_from_name,
+            crop=crop,
+            source_fps=source_fps,
+            cameras=cameras,
+            folder_labels=folder_labels,
+            label_column=label_column,
+            target=target,
+            scheduler=scheduler,
+            workers=workers,
+        )
+    printing.show(json, result, ingested_lines(result))
     return printing.failures(result.failed)
 
 
@@ -57,16 +67,13 @@ def reembed(
     json: options.Json = False,
 ) -> None:
     """Move the store to another embedder. Labels and picks stay."""
-    from framesift.execution.workers import workers_at
-    from framesift.tasks.ingest.reembed import reembed
-
-    with progress_bar(), workers_at(scheduler, workers) as running:
-        result = reembed(store, embedder, running)
+    with progress_bar():
+        result = framesift.Store(store).reembed(embedder, scheduler=scheduler, workers=workers)
     line = (
         f"Embedded {counted(result.samples, 'sample')} of {counted(result.sources, 'source')} "
         f"with {result.embedder}. A model that was trained before needs training again."
     )
-    printing.show(json, asdict(result), [line])
+    printing.show(json, result, [line])
 
 
 def ingested_lines(result: Ingested) -> Iterator[str]:

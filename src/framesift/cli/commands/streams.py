@@ -1,14 +1,15 @@
 """Sampling that sees each frame once."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import framesift
 from framesift.cli import options, printing
 from framesift.cli.commands.rounds import DryRun, selected_lines
 from framesift.cli.options import DEFAULT_STORE
 from framesift.cli.progress_bar import progress_bar
+from framesift.errors import counted
 
 app = Typer()
 
@@ -39,15 +40,25 @@ def stream(
     crop: options.Crop = None,
     seed: options.Seed = 0,
     steady: Steady = True,
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
     """Decide on each frame as it comes, and keep only the picks. Ctrl-C ends it."""
-    from framesift.tasks.stream.stream import Watch, stream
-
-    watch = Watch(source, budget, fps, embedder, duration, camera, crop, seed, steady)
-    result = stream(watch, store, printing.remark)
-    printing.show(json, asdict(result), selected_lines(result))
+    result = framesift.Store(store, create=True).stream(
+        source,
+        budget,
+        duration=duration,
+        fps=fps,
+        embedder=embedder,
+        camera=camera,
+        crop=crop,
+        seed=seed,
+        steady=steady,
+        target=target,
+        tell=printing.remark,
+    )
+    printing.show(json, result, selected_lines(result))
 
 
 @app.command()
@@ -59,21 +70,28 @@ def replay(
         ),
     ],
     since: options.Since = None,
-    patterns: options.Patterns = None,
+    source: options.Patterns = None,
     seed: options.Seed = 0,
     steady: Steady = True,
     dry_run: DryRun = False,
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Run the stream sampler over stored frames, one client a camera, and record the round."""
-    from framesift.execution.workers import workers_at
-    from framesift.tasks.stream.replay import replay
-
-    with progress_bar(), workers_at(scheduler) as running:
-        result = replay(store, budget, running, seed, steady, tuple(patterns or ()), since, dry_run)
-    printing.show(json, asdict(result), selected_lines(result))
+    with progress_bar():
+        result = framesift.Store(store).replay(
+            budget,
+            since=since,
+            source=source,
+            seed=seed,
+            steady=steady,
+            target=target,
+            dry_run=dry_run,
+            scheduler=scheduler,
+        )
+    printing.show(json, result, selected_lines(result))
 
 
 @app.command()
@@ -84,6 +102,7 @@ def federate(
         bool, Option("--aggregate", help="Also average the clients' weights into a global model.")
     ] = False,
     seed: options.Seed = 0,
+    target: options.Target = None,
     store: options.Store = DEFAULT_STORE,
     report: options.Report = None,
     scheduler: options.Scheduler = None,
@@ -91,15 +110,21 @@ def federate(
     json: options.Json = False,
 ) -> None:
     """Run federated rounds on labelled frames, one client a camera, as a Prefect flow run."""
-    from framesift.flows.federated import FederatedJob, federate
+    from framesift.flows.federated import FederatedJob, run_federated
 
     job = FederatedJob(
-        store=store, budget=budget, rounds=rounds, aggregate=aggregate, seed=seed, report=report
+        store=store,
+        target=target,
+        budget=budget,
+        rounds=rounds,
+        aggregate=aggregate,
+        seed=seed,
+        report=report,
     )
     with progress_bar():
-        result = federate(job, scheduler, workers)
+        result = run_federated(job, scheduler, workers)
     lines = [
-        f"{client.name}, with {printing.counted(client.labels[-1], 'label')}: "
+        f"{client.name}, with {counted(client.labels[-1], 'label')}: "
         + "; ".join(f"{arm} {runs[:, -1].mean():.1f}%" for arm, runs in client.accuracy.items())
         for client in result.federation.clients
     ]

@@ -1,108 +1,166 @@
-"""Import a file of labels into a store."""
+"""Import the rows of a label file into a store."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 
+from framesift.errors import BadValueError
 from framesift.formats.rows import LabelRow
-from framesift.storage.catalogue import Catalogue
-from framesift.storage.files import plain_url
-from framesift.storage.records import Box, Boxes, Label, Labels, Record
-from framesift.storage.store import open_store
-from framesift.tasks.annotate.label_files import read_rows as read_rows
+from framesift.storage.journal import Journal
+from framesift.storage.layouts import id_key
+from framesift.storage.records import BOXES, Record
+from framesift.storage.snapshot import Snapshot
 from framesift.tasks.annotate.matching import Matcher, Unmatched, clashes
+from framesift.tasks.annotate.recording import (
+    Subject,
+    Value,
+    classes_in,
+    covered_rows,
+    history,
+    import_records,
+    last_retractions,
+    latest_values,
+)
+from framesift.tasks.annotate.safeguards import misspellings, refuse_other_question
 
-UNCHECKED = "nothing shows that a person checked this pre-label: check it, or use --accept-guesses"
+UNCHECKED = "nothing shows that a person checked this pre-label: check it, or use `accept_guesses=`"
 
 
 @dataclass(frozen=True)
 class Labelled:
     labelled: int  # the samples that the file's labels and boxes cover
     rows: int  # that matched
+    target: str  # of its classes, if it has any
     classes: list[str]
     boxes: int
     as_guessed: int  # rows whose label is the pre-label that was shown
     unmatched: list[Unmatched]
+    notes: list[str]
 
 
 def import_labels(
+    journal: Journal,
+    rows: Sequence[LabelRow],
     file: str,
-    store: str,
     *,
-    field: str | None = None,
+    target: str | None = None,
     accept_guesses: bool = False,
-    overwrite: bool = True,
+    replace: bool = False,
+    only_new: bool = False,
 ) -> Labelled:
-    """Without `overwrite`, whatever has a label or boxes already keeps them."""
-    rows, opened = read_rows(file, field=field), open_store(store)
-    table = opened.table()
-    matched, unmatched = Matcher(table).all(rows)
+    """Classes go to the `target`, and boxes to theirs.
+
+    With `only_new`, whatever was ever annotated is left as it is.
+    """
+    snapshot = journal.latest()
+    if target == BOXES and any(row.label and not row.unchecked for row in rows):
+        raise BadValueError(f"{file} has classes for whole frames: give their `target=`, or none")
+    of_classes = target if target and target != BOXES else snapshot.default_target(boxes=False)
+    matcher = Matcher(snapshot, rows)
+    matched, unmatched = _without_conflicts(rows, *matcher.subjects(), accept_guesses)
+    labels: dict[Subject, Value] = {matched[at]: rows[at].label for at in matched if rows[at].label}
+    boxes: dict[Subject, Value] = {}
+    for at, subject in matched.items():
+        if rows[at].boxes is not None and not boxes.get(subject):
+            boxes[subject] = rows[at].boxes
+    declared = {
+        BOXES: [name for names in dict.fromkeys(r.box_classes for r in rows) for name in names]
+    }
+    notes: list[str] = []
+    spared: set[Subject] = set()
+
+    def decide(snapshot: Snapshot) -> list[Record]:
+        records: list[Record] = []
+        notes.clear()
+        spared.clear()
+        for name, values in {of_classes: labels, BOXES: boxes}.items():
+            new, old = _changes(snapshot, name, values, only_new) if values else ({}, {})
+            notes.extend(misspellings(snapshot.target(name).classes, classes_in(new.values())))
+            if not replace:
+                spared.update(at for at, value in new.items() if value == () and old.get(at))
+                new = {at: value for at, value in new.items() if value or at not in spared}
+                refuse_other_question(snapshot, name, values, new, target is None, notes)
+            records += import_records(snapshot, name, new, file, declared=declared.get(name, ()))
+        return records
+
+    journal.commit(decide)
+    if spared:
+        notes.append(
+            f"Frames that keep their boxes, though the file shows none: {len(spared):,}. "
+            "To empty them, import it with `replace=`."
+        )
+    covered, _ = covered_rows(matcher.table, {*labels, *boxes.keys() - spared})
+    return Labelled(
+        labelled=len(np.unique(covered)),
+        rows=len(matched),
+        target=of_classes if labels or not boxes else BOXES,
+        classes=sorted(set(classes_in(labels.values()))),
+        boxes=len(classes_in(boxes.values())),
+        as_guessed=sum(rows[n].unchecked or rows[n].guess == rows[n].label != "" for n in matched),
+        unmatched=sorted(unmatched, key=lambda row: row.row),
+        notes=notes,
+    )
+
+
+def _changes(
+    snapshot: Snapshot, name: str, values: dict[Subject, Value], only_new: bool
+) -> tuple[dict[Subject, Value], dict[Subject, Value]]:
+    """Return the values that say something new, and what was said of all the subjects before."""
+    target, earlier = snapshot.target(name), history(snapshot, name, values)
+    seen = dict(earlier) if only_new else {}
+    # A range's label has to be given anew to reach the samples that were unlabelled since.
+    retracted = last_retractions(snapshot, target, (at.source for at in values if not at.is_sample))
+    whole = (
+        (subject, at)
+        for subject, at in earlier
+        if subject.is_sample or at.imported > retracted.get(id_key(at.source), 0)
+    )
+    old = latest_values(target, whole)
+    return {at: new for at, new in values.items() if new != old.get(at) and at not in seen}, old
+
+
+def _without_conflicts(
+    rows: Sequence[LabelRow],
+    matched: dict[int, Subject],
+    unmatched: list[Unmatched],
+    accept_guesses: bool,
+) -> tuple[dict[int, Subject], list[Unmatched]]:
+    """Leave out guesses that nobody checked, and rows that contradict one another."""
 
     def leave_out(at: int, reason: str) -> None:
         unmatched.append(Unmatched.of(rows[at], reason))
         del matched[at]
 
-    checked = {_subject(matched[at]) for at in matched if rows[at].label and not rows[at].unchecked}
+    def answer(at: int) -> tuple[Subject, bool]:
+        return matched[at], rows[at].boxes is None
+
+    checked = {answer(n) for n in matched if not rows[n].unchecked and rows[n].boxes != ()}
     for at in [at for at in matched if rows[at].unchecked]:
-        if _subject(matched[at]) in checked:
+        if answer(at) in checked:
             del matched[at]
         elif not accept_guesses:
             leave_out(at, UNCHECKED)
-    for at, other in clashes({at: one for at, one in matched.items() if one.name}).items():
+    labels = {at: (subject, rows[at].label) for at, subject in matched.items() if rows[at].label}
+    for at, other in clashes(labels).items():
         leave_out(at, f"{_called(rows[other])} gives the same frames another label")
     for at, other in _rival_boxes(rows, matched).items():
         leave_out(at, f"{_called(rows[other])} gives the same frame other boxes")
-    labels = dict.fromkeys(label for label in matched.values() if label.name)
-    boxes: dict[str, tuple[Box, ...]] = {}
-    for at, label in matched.items():
-        if label.sample and (drawn := rows[at].boxes) is not None and not boxes.get(label.sample):
-            boxes[label.sample] = tuple(Box(*box) for box in drawn)
-
-    def is_news(new: object, old: object) -> bool:
-        return old is None or (overwrite and new != old)
-
-    def news(catalogue: Catalogue) -> list[Record]:
-        current = {_subject(label): label for label in catalogue.labels}
-        fresh = tuple(new for new in labels if is_news(new, current.get(_subject(new))))
-        drawn = tuple(
-            Boxes(sample, new)
-            for sample, new in boxes.items()
-            if is_news(new, catalogue.boxes.get(sample))
-        )
-        return [Labels(datetime.now(UTC), plain_url(file), fresh, drawn)] if fresh or drawn else []
-
-    opened.journal.commit(news)
-    covered = np.zeros(len(table), bool)
-    for label in matched.values():
-        covered[table.covered_by(label)] = True
-    return Labelled(
-        int(covered.sum()),
-        len(matched),
-        sorted({label.name for label in labels}),
-        sum(map(len, boxes.values())),
-        sum(rows[at].unchecked or rows[at].guess == rows[at].label != "" for at in matched),
-        sorted(unmatched, key=lambda row: row.row),
-    )
-
-
-def _subject(label: Label) -> tuple[str, str | None, int, int | None]:
-    return label.source, label.sample, label.start, label.end
+    return matched, unmatched
 
 
 def _called(row: LabelRow) -> str:
     return " of ".join(filter(None, (row.place or f"line {row.line}", row.file)))
 
 
-def _rival_boxes(rows: list[LabelRow], matched: dict[int, Label]) -> dict[int, int]:
+def _rival_boxes(rows: Sequence[LabelRow], matched: dict[int, Subject]) -> dict[int, int]:
     """As `clashes`. Having no box contradicts nothing: an export lists a frame in each file."""
-    drawn = [at for at in matched if rows[at].boxes]
-    versions: dict[str | None, dict[object, int]] = defaultdict(dict)
-    for at in drawn:
-        versions[matched[at].sample][frozenset(rows[at].boxes or ())] = at
+    versions: dict[Subject, dict[object, int]] = defaultdict(dict)
+    for at in (at for at in matched if rows[at].boxes):
+        versions[matched[at]][frozenset(rows[at].boxes or ())] = at
     return {
         at: next(other for other in rivals.values() if other != at)
         for at in matched
-        if rows[at].boxes is not None and len(rivals := versions[matched[at].sample]) > 1
+        if rows[at].boxes is not None and len(rivals := versions[matched[at]]) > 1
     }

@@ -1,6 +1,5 @@
 """Measure learning curves: strategies × splits of the labelled samples, a job each."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +9,10 @@ from framesift.execution.progress import track
 from framesift.execution.workers import Workers
 from framesift.reports.evaluation import Evaluation
 from framesift.selectors.strategies import find_strategy
-from framesift.storage.store import open_store
+from framesift.storage.table import SampleTable
 from framesift.tasks.evaluate.simulation import Trial, simulate
 from framesift.tasks.select.candidates import narrowed
+from framesift.tasks.select.request import Scope
 from framesift.tasks.select.splits import for_testing
 from framesift.tasks.train.labelled import are_picks, labelled_rows, testable
 
@@ -24,8 +24,7 @@ MOST_RUNS = 100  # of rounds, and of seeds
 
 @dataclass(frozen=True)
 class Experiment:
-    patterns: tuple[str, ...] = ()  # of sources' paths
-    since: str | None = None
+    scope: Scope = Scope()
     strategies: tuple[str, ...] = ("auto",)  # besides random
     budget: int | None = None
     rounds: int = 10
@@ -37,18 +36,13 @@ class Experiment:
         for name in self.strategies:
             find_strategy(name)
         if not (1 <= self.rounds <= MOST_RUNS and 2 <= self.seeds <= MOST_RUNS):
-            raise BadValueError(f"--rounds must be 1 to {MOST_RUNS}, and --seeds 2 to {MOST_RUNS}")
+            raise BadValueError(f"`rounds=` must be 1 to {MOST_RUNS}, and `seeds=` from 2")
 
 
-def evaluate(
-    store: str, asked: Experiment, workers: Workers, only: Collection[str] | None = None
-) -> Evaluation | str:
-    """Return the curves of the strategies and of random picks, or the reason why there are none."""
-    table = open_store(store).table()
-    wanted = narrowed(table, only, asked.patterns, asked.since)
+def evaluate(table: SampleTable, asked: Experiment, workers: Workers) -> Evaluation:
+    """Return the curves of the strategies and of random picks."""
+    wanted = narrowed(table, asked.scope)
     groups = testable(table, labelled_rows(table, wanted, MOST_ROWS, asked.seed))
-    if isinstance(groups, str):
-        return groups
     codes, labels, sizes = np.unique(
         table.labels[groups.rows], return_inverse=True, return_counts=True
     )

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from framesift.errors import Failure
 from framesift.execution.workers import Workers
 from framesift.reports.assessment import Assessment
 from framesift.reports.content import (
@@ -21,10 +22,8 @@ from framesift.selectors.coverage import coverage
 from framesift.selectors.pool import Pool
 from framesift.selectors.round import DIVERSITY, UNCERTAINTY
 from framesift.storage.records import MICROSECONDS
-from framesift.storage.store import Store
 from framesift.storage.table import SampleTable
-from framesift.tasks.maintain.status import Failure
-from framesift.tasks.select.picks import Pick, pick_at, recorded_picks
+from framesift.tasks.select.picks import Pick, find_round, pick_at, recorded_picks
 from framesift.tasks.select.stills import encode_picks, saved_name
 
 COVERAGE_ROWS, RANDOM_RUNS = 20_000, 5
@@ -34,7 +33,6 @@ DIVERSITY_PICKS, DIVERSITY_ROUNDS = 5000, 30
 
 
 def round_view(
-    store: Store,
     table: SampleTable,
     selection: str,
     stream_ids: Sequence[str],
@@ -42,10 +40,10 @@ def round_view(
     workers: Workers,
 ) -> tuple[RoundView, list[Failure]]:
     """Save the picks' stills. Also return the sources of those that could not be had."""
-    round_, picks = recorded_picks(store, selection, table)
-    picked, streamed = table.rows_with(round_.samples), table.rows_with(stream_ids)
-    stream_picks = [pick_at(table, row, 0, "", None) for row in streamed[:SHEET_PICKS]]
-    _, gone = encode_picks(store, picks + stream_picks, workers)
+    picks = recorded_picks(table, round_ := find_round(table.snapshot, selection))
+    picked, streamed = table.rows_with(pick.id for pick in picks), table.rows_with(stream_ids)
+    stream_picks = [pick_at(table, row) for row in streamed[:SHEET_PICKS]]
+    _, gone = encode_picks(table.snapshot, picks + stream_picks, workers)
 
     def times(rows: np.ndarray, number: int) -> list[float]:
         return (table.times[rows[table.sources[rows] == number]] / MICROSECONDS).tolist()
@@ -53,12 +51,12 @@ def round_view(
     timelines = [
         Timeline(
             table.source_names[n],
-            source.duration / MICROSECONDS,
+            int(table.durations[n]) / MICROSECONDS,
             times(picked, n),
             times(streamed, n),
         )
         for n in np.unique(table.sources[np.r_[pool, picked, streamed]])
-        if (source := table.catalogue.sources[table.source_ids[n]]).kind in ("video", "stream")
+        if table.kinds[n] in ("video", "stream")
     ]
     view = RoundView(
         round_.id,
@@ -66,24 +64,24 @@ def round_view(
         round_.mode,
         len(pool),
         len(picks),
-        _shown(store, table, picks[:SHEET_PICKS]),
+        _shown(table, picks[:SHEET_PICKS]),
         len(streamed),
-        _shown(store, table, stream_picks),
+        _shown(table, stream_picks),
         timelines,
         _coverage(table, pool, picked, round_.strategy),
     )
     return view, gone
 
 
-def mistakes(store: Store, table: SampleTable, model: Assessment, workers: Workers) -> list[Shown]:
+def mistakes(table: SampleTable, model: Assessment, workers: Workers) -> list[Shown]:
     picks = [
-        pick_at(table, row, 0, f"taken for {guess}, {model.confidence[at]:.0%} sure", None)
+        pick_at(table, row, 0, f"taken for {guess}, {model.confidence[at]:.0%} sure")
         for at in model.worst(MISTAKES)
         for guess in [model.classes[model.guess[at]]]
         for row in table.rows_with([model.ids[at]])
     ]
-    encode_picks(store, picks, workers)
-    return _shown(store, table, picks)
+    encode_picks(table.snapshot, picks, workers)
+    return _shown(table, picks)
 
 
 def pool_map(table: SampleTable, pool: np.ndarray) -> PoolMap | None:
@@ -102,8 +100,9 @@ def diversity_of_rounds(table: SampleTable) -> Diversity | None:
     """Return sdiv of the labelled picks after each round, if two rounds have some."""
     rounds = [
         (round_.mode, rows)
-        for round_ in table.catalogue.standing()
-        for every in [table.rows_with(() if round_.held else round_.samples)]
+        for round_ in table.rounds
+        if round_.released is None and not round_.held
+        for every in [table.picked(round_)]
         if len(rows := every[table.labels[every] >= 0])
     ][:DIVERSITY_ROUNDS]
     ends = [end for end in accumulate(len(rows) for _, rows in rounds) if end <= DIVERSITY_PICKS]
@@ -119,16 +118,16 @@ def diversity_of_rounds(table: SampleTable) -> Diversity | None:
 
 
 def _unit_rows(table: SampleTable, sample: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Return both kinds of row, one long about the sample's centre."""
+    """Return both kinds of row, centred on the sample and L2-normalised."""
     raw = np.asarray(table.features[np.r_[sample, others]])
     return Pool(raw, scaling=Pool.of(raw[: len(sample)]).scaling).take(np.arange(len(raw)))
 
 
-def _shown(store: Store, table: SampleTable, picks: list[Pick]) -> list[Shown]:
+def _shown(table: SampleTable, picks: list[Pick]) -> list[Shown]:
     return [
         Shown(p.id, p.source, p.time, p.reason, table.sample(row).label, jpeg and thumbnail(jpeg))
         for p, row in zip(picks, table.rows_with(pick.id for pick in picks), strict=True)
-        for jpeg in [store.folder.read(saved_name(p)) if p.end is None else None]
+        for jpeg in [table.snapshot.folder.read(saved_name(p)) if p.end is None else None]
     ]
 
 

@@ -1,25 +1,23 @@
 """Write a selection as stills or clips, with a manifest and what a labelling tool needs."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from io import BytesIO
 from itertools import count
 from urllib.parse import quote
 
-import numpy as np
 from PIL import Image
 
-from framesift.errors import BadValueError
+from framesift.errors import BadValueError, Failure
 from framesift.execution.workers import Threads
 from framesift.formats import cvat, label_studio
 from framesift.formats.manifest import file_name, manifest
 from framesift.formats.rows import class_name
 from framesift.formats.stills import Documents, Still
 from framesift.storage.files import Folder
-from framesift.storage.store import Store, open_store
-from framesift.storage.table import SampleTable, source_id_of
-from framesift.tasks.maintain.status import Failure
+from framesift.storage.records import BOXES, Selection
+from framesift.storage.table import SampleTable
 from framesift.tasks.predict.probabilities import guesses
 from framesift.tasks.select.picks import Pick, recorded_picks
 from framesift.tasks.select.stills import encode_picks
@@ -30,6 +28,7 @@ MANIFEST = "manifest.csv"
 @dataclass(frozen=True)
 class Exported:
     selection: str
+    target: str
     folder: str
     manifest: str
     documents: list[str]  # those for the tool
@@ -39,32 +38,36 @@ class Exported:
     failed: list[Failure]
 
 
-def export(
-    store: str,
-    to: str,
-    selection: str | None = None,
-    format: str = "folder",
-    classes: Sequence[str] = (),
-    image_url: str | None = None,
+def export_round(
+    table: SampleTable,
+    round_: Selection,
+    folder: Folder,
+    format: str,
+    classes: Sequence[str],
+    image_url: str | None,
 ) -> Exported:
     """`classes` are offered besides the store's. `image_url` is where the folder is served."""
-    opened, folder = open_store(store), Folder(to)
-    table = opened.table()
-    round_, picks = recorded_picks(opened, selection, table)
-    pictured = [pick for pick in picks if has_picture(table, pick)]
-    if format != "folder" and not pictured:
-        raise BadValueError(f"the picks of {round_.id} have no pictures: use --format folder")
+    picks = recorded_picks(table, round_)
+    with_picture = pictured(table, picks)
+    if format != "folder" and not with_picture:
+        raise BadValueError(f'the picks of {round_.id} have no pictures: use `format="folder"`')
     if format == "cvat" and round_.packet:
-        raise BadValueError("a CVAT task takes one video: export clips with --format label-studio")
+        raise BadValueError('a CVAT task takes one video: give clips `format="label-studio"`')
     within = cvat.IMAGES if format == "cvat" else ""
-    files = {pick.id: within + file_name(pick) for pick in pictured}
-    written, size, failed = write_stills(opened, pictured, folder, files, save=True)
+    files = {pick.id: within + file_name(pick) for pick in with_picture}
+
+    def write_new(name: str, data: bytes) -> None:
+        if not folder.size(name):  # someone may have edited one that is there
+            folder.write(name, data)
+
+    written, size, failed = write_stills(table, with_picture, files, write_new, save=True)
     stills = [written[pick.id] for pick in picks if pick.id in written]
     listed = [pick for pick in picks if pick.id in written or pick.id not in files]
     documents = {MANIFEST: manifest(listed, files)}
     if format != "folder":
         # Labels that were nudged toward the model would flatter it in a test.
-        if not round_.held and (guessed := guesses(table, table.rows_with(s.id for s in stills))):
+        if table.model and not round_.held:
+            guessed = guesses(table, table.rows_with(still.id for still in stills))
             stills = [replace(s, guess=guess) for s, guess in zip(stills, guessed, strict=True)]
         offered = _classes(table, stills, classes)
         documents |= (
@@ -73,30 +76,45 @@ def export(
             else label_studio.project(stills, *offered, _address(folder, image_url))
         )
     table_url, *others = _write_beside(folder, documents)
-    size += sum(map(len, documents.values()))
-    with_guess = sum(still.guess is not None for still in stills)
-    return Exported(round_.id, folder.url, table_url, others, len(listed), with_guess, size, failed)
+    return Exported(
+        selection=round_.id,
+        target=table.target.name,
+        folder=folder.url,
+        manifest=table_url,
+        documents=others,
+        exported=len(listed),
+        guessed=sum(still.guess is not None for still in stills),
+        bytes=size + sum(map(len, documents.values())),
+        failed=failed,
+    )
 
 
-def has_picture(table: SampleTable, pick: Pick) -> bool:
-    return table.catalogue.sources[source_id_of(pick.id)].kind != "features"
+def pictured(table: SampleTable, picks: list[Pick]) -> list[Pick]:
+    """Leave out rows of ready-made features."""
+    kinds = table.kinds[table.sources[table.locate(pick.id for pick in picks)]]
+    return [pick for pick, kind in zip(picks, kinds, strict=True) if kind != "features"]
 
 
 def write_stills(
-    store: Store, picks: list[Pick], folder: Folder, files: Mapping[str, str], *, save: bool
+    table: SampleTable,
+    picks: list[Pick],
+    files: Mapping[str, str],
+    write: Callable[[str, bytes], None],
+    *,
+    save: bool,
 ) -> tuple[dict[str, Still], int, list[Failure]]:
     """Write each pick to its file. Return those that could be had, their bytes, and the rest."""
     written = {}
 
-    def write(pick: Pick, data: bytes) -> None:
-        written[pick.id] = write_still(folder, files[pick.id], pick, data)
+    def each(pick: Pick, data: bytes) -> None:
+        write(files[pick.id], data)
+        written[pick.id] = still_of(pick, files[pick.id], data)
 
-    sizes, failed = encode_picks(store, picks, Threads(), save=save, each=write)
+    sizes, failed = encode_picks(table.snapshot, picks, Threads(), save=save, each=each)
     return written, sum(sizes.values()), failed
 
 
-def write_still(folder: Folder, file: str, pick: Pick, data: bytes) -> Still:
-    folder.write(file, data)
+def still_of(pick: Pick, file: str, data: bytes) -> Still:
     size = Image.open(BytesIO(data)).size if pick.end is None else (0, 0)
     return Still(pick.id, file, pick.source, pick.time, size)
 
@@ -104,11 +122,13 @@ def write_still(folder: Folder, file: str, pick: Pick, data: bytes) -> Still:
 def _classes(
     table: SampleTable, stills: list[Still], more: Sequence[str]
 ) -> tuple[list[str], list[str]]:
-    """Return the classes of frames and of boxes, without those that were corrected away."""
-    in_use = {table.classes[code] for code in np.unique(table.labels) if code >= 0}
-    guessed = {still.guess[0] for still in stills if still.guess}
-    of_boxes = {box.name for boxes in table.catalogue.boxes.values() for box in boxes}
-    return sorted({*in_use, *guessed, *map(class_name, more)} - {""}), sorted(of_boxes)
+    """Return the classes of frames, without those that were corrected away, and of boxes."""
+    asked, of_boxes = [*filter(None, map(class_name, more))], table.snapshot.target(BOXES).classes
+    if table.target.name == BOXES:
+        return [], list(dict.fromkeys(of_boxes + asked))
+    in_use = [name for name, count in table.class_counts().items() if count]
+    guessed = sorted({still.guess[0] for still in stills if still.guess})
+    return list(dict.fromkeys(in_use + guessed + asked)), of_boxes
 
 
 def _address(folder: Folder, image_url: str | None) -> str:

@@ -2,21 +2,24 @@
 
 import posixpath
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from framesift.errors import BadValueError
+from framesift.errors import BadValueError, Failure
+from framesift.execution.workers import Threads
 from framesift.formats import coco, yolo
 from framesift.formats.class_folders import class_folder
 from framesift.formats.manifest import file_name, manifest
 from framesift.formats.stills import Still
 from framesift.storage.files import Folder
-from framesift.storage.store import open_store
+from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
-from framesift.tasks.export.export_folder import ExportFolder
-from framesift.tasks.export.round import MANIFEST, has_picture, write_still, write_stills
-from framesift.tasks.maintain.status import Failure
-from framesift.tasks.select.picks import pick_at
+from framesift.tasks.export.export_folder import ExportFolder, digest
+from framesift.tasks.export.round import MANIFEST, pictured, still_of, write_stills
+from framesift.tasks.select.picks import Pick, pick_at
+from framesift.tasks.select.splits import for_validation
+from framesift.tasks.select.stills import encode_picks
 
 BOX_FORMATS = {"coco": coco.dataset, "yolo": yolo.dataset}
 
@@ -27,67 +30,91 @@ class TrainingSet:
     manifest: str
     exported: int
     test_set: int  # labelled samples in the test set, written or not
+    validation: int  # samples in YOLO's split of that name
     boxed: int  # samples with boxes, written or not
     bytes: int
     failed: list[Failure]
 
 
-def export_labelled(
-    store: str, to: str, format: str = "folder", test_set: bool = False
-) -> TrainingSet:
+def export_labelled(table: SampleTable, folder: Folder, format: str, test_set: bool) -> TrainingSet:
     """Write the classes in ImageFolder layout, or the boxes as COCO or YOLO.
 
     ImageFolder has no splits, so it gets the training set or the `test_set`, and never both.
     """
-    opened, folder = open_store(store), Folder(to)
-    table = opened.table()
-    held, boxes = table.held_out(), table.catalogue.boxes
-    marked = _marked(table, format)
-    rows = np.flatnonzero(marked if format in BOX_FORMATS else marked & (held == test_set)).tolist()
-    if not rows:
+    rows, held, boxed = table.annotated, table.held_out(), len(table.for_target(BOXES).annotated)
+    if format in BOX_FORMATS and not len(rows):
+        raise BadValueError(f'{format} holds boxes, and the store has none: use `format="folder"`')
+    if boxed and (not len(rows) or (table.target.name == BOXES) != (format in BOX_FORMATS)):
+        raise BadValueError('the labels are boxes, not classes: use `format="coco"` or yolo')
+    if format not in BOX_FORMATS and not len(rows := rows[held[rows] == test_set]):
         where = "in" if test_set else "outside"
         raise BadValueError(f"no sample {where} the test set has a label: import some first")
-    picks = [pick_at(table, row, 0, "", None) for row in rows]
-    labels = {pick.id: table.sample(row).label for row, pick in zip(rows, picks, strict=True)}
-    subsets = {p.id: "test" if held[row] else "train" for row, p in zip(rows, picks, strict=True)}
-    pictured = [pick for pick in picks if has_picture(table, pick)]
+    subsets = np.where(held[rows], "test", "train")
+    if format == "yolo":
+        subsets[np.isin(rows, for_validation(table, rows[~held[rows]]))] = "val"
+
+    picks = {row: pick_at(table, row) for row in rows.tolist()}
+    labels = {pick.id: table.sample(row).label for row, pick in picks.items()}
+    subset_of = dict(zip(labels, subsets.tolist(), strict=True))
+    with_picture = pictured(table, list(picks.values()))
     files = {
-        pick.id: f"images/{subsets[pick.id]}/{file_name(pick)}"
+        pick.id: f"images/{subset_of[pick.id]}/{file_name(pick)}"
         if format in BOX_FORMATS
         else f"{class_folder(labels[pick.id] or '')}/{file_name(pick)}"
-        for pick in pictured
+        for pick in with_picture
     }
     kind = f"{'test' if test_set else 'training'} set in the format {format}"
-    target = ExportFolder(folder, kind, files.values())
-    written, size, failed = write_stills(opened, pictured, folder, files, save=False)
+    store = table.snapshot.folder.url, table.snapshot.summary.identity, table.target.name
+    owner = digest(repr(store).encode())
+    export = ExportFolder(folder, kind, owner, files.values(), partial(_digests, table, folder))
+    written, size, failed = write_stills(table, with_picture, files, export.write_still, save=False)
+
     # Where a source has gone since an earlier export, that export may hold the only copy.
-    spare = {posixpath.basename(name): name for name in target.earlier}
-    for pick in pictured:
+    spare = {posixpath.basename(name): name for name in export.earlier}
+    for pick in with_picture:
         name = None if pick.id in written else spare.get(file_name(pick))
         if name and (data := folder.read(name)):
-            written[pick.id] = write_still(folder, files[pick.id], pick, data)
-            size += len(data)
-    stills = [written[pick.id] for pick in picks if pick.id in written]
-    listed = [pick for pick in picks if pick.id in written or pick.id not in files]
+            export.write_still(files[pick.id], data)
+            written[pick.id], size = still_of(pick, files[pick.id], data), size + len(data)
+
+    listed = [pick for pick in picks.values() if pick.id in written or pick.id not in files]
     documents = {MANIFEST: manifest(listed, files, labels)}
+    split: dict[str, list[Still]] = {"train": []}
     if format in BOX_FORMATS:
-        split: dict[str, list[Still]] = {"train": []}
-        for still in stills:
-            drawn = tuple((box.name, box.area) for box in boxes[still.id])
-            split.setdefault(subsets[still.id], []).append(replace(still, boxes=drawn))
-        documents |= BOX_FORMATS[format](split)
-    target.finish([still.file for still in stills], documents)
-    size += sum(map(len, documents.values()))
-    counts = len(listed), int((marked & held).sum()), len(boxes)
-    return TrainingSet(folder.url, folder.url_of(MANIFEST), *counts, size, failed)
+        for row, pick in picks.items():
+            if still := written.get(pick.id):
+                drawn = replace(still, boxes=table.boxes[row])
+                split.setdefault(subset_of[pick.id], []).append(drawn)
+        documents |= BOX_FORMATS[format](split, table.classes)
+    export.finish([still.file for still in written.values()], documents)
+    return TrainingSet(
+        folder=folder.url,
+        manifest=folder.url_of(MANIFEST),
+        exported=len(listed),
+        test_set=int(held[table.annotated].sum()),
+        validation=len(split.get("val", ())),
+        boxed=boxed,
+        bytes=size + sum(map(len, documents.values())),
+        failed=failed,
+    )
 
 
-def _marked(table: SampleTable, format: str) -> np.ndarray:
-    """Return whether each sample has what the format holds."""
-    with_class, with_boxes = table.labels >= 0, np.zeros(len(table), bool)
-    with_boxes[table.rows_with(table.catalogue.boxes)] = True
-    if format in BOX_FORMATS and not with_boxes.any():
-        raise BadValueError(f"{format} holds boxes, and the store has none: use --format folder")
-    if format not in BOX_FORMATS and with_boxes.any() and not with_class.any():
-        raise BadValueError("the store has boxes and no classes: use --format coco or yolo")
-    return with_boxes if format in BOX_FORMATS else with_class
+def _digests(table: SampleTable, folder: Folder, names: list[str]) -> dict[str, str]:
+    """Return the digest of each of these stills that is of a labelled sample, as it is written.
+
+    One whose source is gone is taken as it is: it is the only copy, and is never overwritten.
+    """
+    samples = {name: posixpath.basename(name).partition(".")[0] for name in names}
+    rows = np.intersect1d(table.rows_with(samples.values()), table.annotated)
+    picks, fresh = [pick_at(table, row) for row in rows], dict[str, str]()
+
+    def note(pick: Pick, data: bytes) -> None:
+        fresh[pick.id] = digest(data)
+
+    encode_picks(table.snapshot, picks, Threads(), save=False, each=note)
+    labelled = {pick.id for pick in picks}
+    return {
+        name: fresh.get(sample) or digest(folder.read(name) or b"")
+        for name, sample in samples.items()
+        if sample in labelled
+    }

@@ -9,13 +9,14 @@ from itertools import product
 import numpy as np
 from safetensors.numpy import save
 
-from framesift.errors import BadValueError
+from framesift.errors import BadValueError, TooFewLabelsError
 from framesift.execution.progress import track
 from framesift.execution.workers import Workers
 from framesift.models.bottleneck import averaged, first_weights
 from framesift.reports.content import shared_folder, short_name
 from framesift.reports.federation import ClientCurves, Federation
-from framesift.storage.store import open_store
+from framesift.storage.files import Folder
+from framesift.storage.table import SampleTable
 from framesift.tasks.evaluate.report import Written, save_pages
 from framesift.tasks.federate.client import (
     STREAM,
@@ -29,7 +30,7 @@ from framesift.tasks.federate.client import (
 )
 from framesift.tasks.select.splits import TEST_SHARE, for_testing, grouped
 from framesift.tasks.stream.replay import streams
-from framesift.tasks.train.labelled import are_picks, lack_of_labels
+from framesift.tasks.train.labelled import are_picks, require_labels
 
 LOCAL, GLOBAL = "local", "global"
 RUNS = 4  # each with its own split and seed, to tell a difference from noise
@@ -52,15 +53,16 @@ class Network:
     device: str = "cpu"
 
 
-def enrol(store: str, budget: int, rounds: int, aggregate: bool, seed: int) -> Network:
+def enrol(table: SampleTable, budget: int, rounds: int, aggregate: bool, seed: int) -> Network:
     """Make a client of each camera that has labels enough to stream and to test."""
-    table = open_store(store).table()
     wanted = (table.labels >= 0) & ~table.held_out()
-    if lack := lack_of_labels(table, np.flatnonzero(wanted)):
+    try:
+        require_labels(table, np.flatnonzero(wanted))
+    except TooFewLabelsError as lack:
         raise BadValueError(
             f"there is nothing to learn from, because {lack}: clients get their labels from the "
             "store, so label videos or ranges of time first"
-        )
+        ) from None
     codes, cameras = np.unique(table.labels[wanted]), table.cameras()[0]
     folder, clients = shared_folder(cameras), []
     left_out = {short_name(camera, folder): "it has no labels" for camera in cameras}
@@ -80,7 +82,7 @@ def enrol(store: str, budget: int, rounds: int, aggregate: bool, seed: int) -> N
     if not any(np.ptp(client.labels) for client in clients):
         raise BadValueError(
             "each camera has one class, so a client has nothing to tell apart: if the folders are "
-            "classes, name the real cameras with ingest --camera"
+            "classes, name the real cameras with `ingest(camera=...)`"
         )
     models = [LOCAL, GLOBAL] if aggregate else [LOCAL]
     start = {
@@ -125,20 +127,18 @@ def federated_round(network: Network, workers: Workers) -> Network:
     )
 
 
-def write_federation(store: str, network: Network, to: str | None) -> tuple[Federation, Written]:
+def write_federation(store: Folder, network: Network, to: str | None) -> tuple[Federation, Written]:
     """Write the report, and beside it in the store the first run's stream models."""
     from framesift.reports.render import federation_pages
 
-    opened, name = open_store(store), f"federated-{datetime.now(UTC):%Y-%m-%dT%H%M%S}"
+    name = f"federated-{datetime.now(UTC):%Y-%m-%dT%H%M%S}"
     for number, client in enumerate(network.clients):
         for arm, state in network.states[client.name].items():
             if not arm.run and arm.sampling == STREAM and (arm.model == LOCAL or not number):
                 is_local = arm.model == LOCAL
                 notes = {"classes": json.dumps(network.classes), "client": client.name * is_local}
                 file = f"client-{number + 1}" if is_local else GLOBAL
-                opened.folder.write(
-                    f"reports/{name}/{file}.safetensors", save(state.weights, notes)
-                )
+                store.write(f"reports/{name}/{file}.safetensors", save(state.weights, notes))
     federation = Federation(
         "Federated rounds",
         network.budget,
@@ -148,7 +148,7 @@ def write_federation(store: str, network: Network, to: str | None) -> tuple[Fede
         network.device,
         network.only_picks,
     )
-    return federation, save_pages(opened, name, to, partial(federation_pages, federation))
+    return federation, save_pages(store, name, to, partial(federation_pages, federation))
 
 
 def _curves(network: Network, client: Client) -> ClientCurves:

@@ -53,13 +53,6 @@ class CameraSettings:
             rules[key] = _merged([rules.pop(key, NOTHING), rule])
         return tuple(rules.values())
 
-    def needs_survey(self, source: Source, url: str) -> bool:
-        """Whether a setting depends on what a store did not always record."""
-        if source.size or source.kind != "video":
-            return False
-        said = self._in_file.of(url, self._options, source.camera)
-        return bool(said.crop or said.source_fps)
-
     def applied(self, source: Source, url: str, is_new: bool) -> Source:
         said = self._in_file.of(url, self._options, source.camera)
         rule = _merged([self._all.of(url, said, source.camera), said]) if is_new else said

@@ -11,8 +11,10 @@ from typing import IO, Any, Literal
 
 from framesift.errors import BadValueError
 from framesift.storage.files import S3, filesystem, plain_url, reaching
-from framesift.storage.store import HEADER
-from framesift.storage.table import SAMPLE_ID
+from framesift.storage.header import HEADER
+from framesift.storage.records import Source
+from framesift.storage.samples import SAMPLE_ID
+from framesift.storage.snapshot import Snapshot
 
 Kind = Literal["video", "image", "features"]
 
@@ -29,7 +31,9 @@ UNFINISHED_SUFFIXES = frozenset({".part", ".partial", ".tmp", ".crdownload", ".f
 SYSTEM_FOLDERS = frozenset(
     {"lost+found", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "__MACOSX"}
 )
-STORE_FOLDERS = frozenset({"journal", "index", "segments", "models", "stills", "clips", "reports"})
+STORE_FOLDERS = frozenset(
+    {"journal", "snapshots", "index", "segments", "models", "stills", "clips", "reports"}
+)
 ZARR = "zarr"  # the stamp of such a folder, which is read each time
 ZARR_MARKS = frozenset({"zarr.json", ".zarray", ".zgroup"})
 # What players and recorders add to a video's name, or use alone, for its thumbnail.
@@ -75,9 +79,10 @@ def discover(sources: Iterable[str], also: Collection[str] = ()) -> list[SourceF
     return [found[url] for url in sorted(found)]
 
 
-def without_exports(files: list[SourceFile], known: Collection[str]) -> list[SourceFile]:
+def without_exports(files: list[SourceFile], snapshot: Snapshot) -> list[SourceFile]:
     """Drop what is named after a sample, unless that is all there is and its source is unknown."""
     named = [SAMPLE_ID.match(file.url, file.url.rfind("/") + 1) for file in files]
+    known = snapshot[Source].by_field(match[1] for match in named if match)
     is_mixed = not all(match for file, match in zip(files, named, strict=True) if file.expected)
     return [
         file

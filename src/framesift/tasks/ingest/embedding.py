@@ -22,11 +22,18 @@ from framesift.media.video import Frame
 from framesift.models.loading import start_loading
 from framesift.models.names import SIDES
 from framesift.storage.arrays import write_group
-from framesift.storage.catalogue import Catalogue
 from framesift.storage.files import Folder
-from framesift.storage.records import MICROSECONDS, Embedder, Location, Part, Record, Segment
-from framesift.storage.store import Store
-from framesift.storage.table import MILLISECOND
+from framesift.storage.journal import Journal
+from framesift.storage.records import (
+    MICROSECONDS,
+    MILLISECOND,
+    Embedder,
+    Location,
+    Part,
+    Record,
+    Segment,
+)
+from framesift.storage.snapshot import Snapshot
 from framesift.tasks.ingest.crops import WHOLE
 from framesift.tasks.ingest.discovery import reading
 from framesift.tasks.ingest.isolation import isolating
@@ -55,28 +62,30 @@ class Seen:
 
 
 def embed_all(
-    store: Store, pieces: list[PieceJob], name: str, workers: Workers
+    journal: Journal, pieces: list[PieceJob], name: str, workers: Workers
 ) -> Iterator[Embedded | Location]:
     """Yield each job's result, or the failure of a file that crashed its worker."""
     jobs = grouped(pieces, workers.count)
     embed = partial(
-        embed_pieces, store=store.url, name=name, threads=workers.threads_each(len(jobs))
+        embed_pieces, store=journal.folder.url, name=name, threads=workers.threads_each(len(jobs))
     )
     return track(isolating(workers, embed, jobs), "Embedding frames", len(jobs))
 
 
-def commit_embedded(store: Store, result: Embedded) -> list[Segment]:
+def commit_embedded(journal: Journal, result: Embedded) -> list[Segment]:
     """Return the segments that became visible."""
 
-    def decide(catalogue: Catalogue) -> list[Record]:
-        if all(part.piece in catalogue.pieces for at in result.segments for part in at.parts):
+    def decide(snapshot: Snapshot) -> list[Record]:
+        parts = [part for segment in result.segments for part in segment.parts]
+        done = {part.piece for part in snapshot.parts_of(part.source for part in parts)}
+        if done.issuperset(part.piece for part in parts):
             return [*result.failures]
-        return [*result.failures, *binding(store, catalogue, result.embedder), *result.segments]
+        return [*result.failures, *binding(snapshot, result.embedder), *result.segments]
 
-    if any(isinstance(record, Segment) for record in store.journal.commit(decide)):
+    if any(isinstance(record, Segment) for record in journal.commit(decide)):
         return result.segments
     for segment in result.segments:  # another ingest was first with all of it, which is as good
-        store.folder.remove(segment.name)
+        journal.folder.remove(segment.name)
     return []
 
 

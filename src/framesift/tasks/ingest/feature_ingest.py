@@ -17,8 +17,9 @@ from framesift.formats.rows import class_name
 from framesift.media.probe import Probe
 from framesift.models.names import READY_MADE
 from framesift.storage.arrays import write_group
-from framesift.storage.records import MICROSECONDS, Embedder, Label, Part, Piece, Segment, Source
-from framesift.storage.store import Store
+from framesift.storage.journal import Journal
+from framesift.storage.records import MICROSECONDS, Embedder, Part, Piece, Segment, Source
+from framesift.tasks.annotate.recording import Subject
 from framesift.tasks.ingest.cameras import CameraSettings
 from framesift.tasks.ingest.discovery import ZARR, SourceFile, reading, suffix_of
 from framesift.tasks.ingest.embedding import Embedded, commit_embedded
@@ -33,7 +34,7 @@ from framesift.tasks.ingest.feature_tables import from_parquet, from_text
 from framesift.tasks.ingest.missing import missing
 from framesift.tasks.ingest.registration import Finding, enter, failure, still_busy
 from framesift.tasks.ingest.settling import settle
-from framesift.tasks.ingest.source_labels import record_labels
+from framesift.tasks.ingest.source_labels import label_by_column
 
 READERS = {".npy": from_npy, ".npz": from_npz, ".parquet": from_parquet, ".pq": from_parquet}
 # Columns are put on one scale if the widest spread is so many times the least, or the median.
@@ -52,32 +53,34 @@ class _Summary:
 
 
 def ingest_features(
-    store: Store,
+    journal: Journal,
     files: list[SourceFile],
     cameras: CameraSettings,
     label_name: str | None,
+    target: str,
     added: Counter[str],
 ) -> list[str]:
     """Count the new rows in `added`, and return notes on how the files were understood."""
     settled, busy = settle(files)
-    enter(store, list(map(still_busy, busy)), cameras)
+    enter(journal, list(map(still_busy, busy)), cameras)
     notes: list[str] = []
     for file in track(settled, "Reading features", len(settled)):
         try:
-            notes += _ingest(store, file, cameras, label_name, added)
+            notes += _ingest(journal, file, cameras, label_name, target, added)
         except (SourceError, StorageError, OSError) as error:
-            enter(store, [Finding(file, failure(file, error))], cameras)
+            enter(journal, [Finding(file, failure(file, error))], cameras)
         except Exception as error:  # NumPy, Zarr, zipfile and Arrow share no base
             cause = str(error) if isinstance(error, BadValueError) else f"it is damaged ({error})"
-            enter(store, [Finding(file, failure(file, SourceError(cause)))], cameras)
+            enter(journal, [Finding(file, failure(file, SourceError(cause)))], cameras)
     return notes
 
 
 def _ingest(
-    store: Store,
+    journal: Journal,
     file: SourceFile,
     cameras: CameraSettings,
     label_name: str | None,
+    target: str,
     added: Counter[str],
 ) -> Iterator[str]:
     with ExitStack() as stack:
@@ -86,25 +89,26 @@ def _ingest(
         else:
             read = READERS.get(suffix_of(file.url), from_text)
             rows = read(stack.enter_context(reading(file)), label_name)
-        catalogue = store.journal.latest()
-        earlier = catalogue.last_source_at(file.url)
+        snapshot = journal.latest()
+        earlier = snapshot.sources_at([file.url], ever=True).get(file.url)
         summary = _summary(rows, earlier.packets if earlier else 0)
-        recipe = catalogue.embedder or _recipe(rows, summary)
+        recipe = snapshot.embedder or _recipe(rows, summary)
         order = _order(rows, len(summary.mean), recipe)
-        enter(store, [Finding(file, summary.probe)], cameras)
-        work = missing(store, [file], Fraction(1), cameras)
+        enter(journal, [Finding(file, summary.probe)], cameras)
+        work = missing(journal, [file], Fraction(1), cameras)
         for reason in work.refused.values():
             raise SourceError(reason)
         written = [
             segment
             for job in work.pieces
-            for segment in _written(store, rows, order, recipe, job.source, job.piece, job.stored)
+            for segment in _written(journal, rows, order, recipe, job.source, job.piece, job.stored)
         ]
-    for segment in commit_embedded(store, Embedded(recipe, written, [])):
+    for segment in commit_embedded(journal, Embedded(recipe, written, [])):
         added[segment.parts[0].source] += segment.parts[0].rows
-    work.switch(store)
-    if rows.labels is not None and (source := store.journal.latest().source_at(file.url)):
-        record_labels(store, file.url, _labels(source.id, rows.labels))
+    work.switch(journal)
+    source = journal.latest().sources_at([file.url]).get(file.url)
+    if source and rows.labels is not None:
+        label_by_column(journal, source.id, file.url, _labels(source.id, rows.labels), target)
     if rows.left_out:
         yield f"Left out of {file.url}, as ids or text: {', '.join(rows.left_out)}."
     if recipe.scale and written:
@@ -168,12 +172,12 @@ def _order(rows: FeatureRows, dim: int, recipe: Embedder) -> list[int] | slice:
         places = {name: place for place, name in enumerate(rows.columns)}
         return [places[name] for name in recipe.columns]
     if dim != recipe.dim:
-        raise SourceError(f"it has {dim} columns, and the store {recipe.dim}: use another --store")
+        raise SourceError(f"it has {dim} columns, and the store {recipe.dim}: use another store")
     return slice(None)
 
 
 def _written(
-    store: Store,
+    journal: Journal,
     rows: FeatureRows,
     order: list[int] | slice,
     recipe: Embedder,
@@ -184,28 +188,28 @@ def _written(
     start = 0
     for block in rows.blocks():
         numbers = np.arange(start, start := start + len(block))
-        is_new = numbers >= len(stored)
+        is_new = ~np.isin(numbers, stored // MICROSECONDS)
         values = block[is_new][:, order]
         if recipe.scale:
             values = (values - np.array(recipe.centre)) / recipe.scale
         with np.errstate(over="ignore"):
             values, numbers = values.astype(np.float16), numbers[is_new]
         if len(far := numbers[~np.isfinite(values).all(axis=1)]):
-            raise SourceError(f"row {far[0]} is far off the store's scale: use another --store")
+            raise SourceError(f"row {far[0]} is far off the store's scale: use another store")
         if len(numbers):
             sizes = np.full(len(numbers), 4 * recipe.dim, np.int32)  # as float32
             arrays = {"features": values, "time": numbers * MICROSECONDS, "bytes": sizes}
-            name = write_group(store.folder, "segments", arrays)
+            name = write_group(journal.folder, "segments", arrays)
             yield Segment(name, (Part(source.id, piece, len(numbers)),))
 
 
-def _labels(source: str, values: np.ndarray) -> Iterator[Label]:
+def _labels(source: str, values: np.ndarray) -> Iterator[tuple[Subject, str]]:
     cells = values.tolist()
     names = {cell: _label_name(cell) for cell in set(cells)}
     unknown = {""} if set(names.values()) == {"-1", "1"} else {"", "-1"}
     for row, cell in enumerate(cells):
         if (name := names[cell]) not in unknown:
-            yield Label(source, name, None, row * MICROSECONDS, (row + 1) * MICROSECONDS)
+            yield Subject(source, row * MICROSECONDS, (row + 1) * MICROSECONDS), name
 
 
 def _label_name(cell: Any) -> str:

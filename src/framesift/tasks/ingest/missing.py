@@ -1,27 +1,36 @@
 """Work out which pieces a store lacks, and which of its sources are to get other settings."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache, partial
+from functools import partial
 from math import ceil
 from posixpath import basename
 
 from more_itertools import chunked
+from msgspec.structs import replace
 
 from framesift.errors import SourceError
-from framesift.storage.catalogue import Catalogue
-from framesift.storage.records import MICROSECONDS, Piece, Record, Source, source_id_of
-from framesift.storage.store import Store
+from framesift.storage.journal import Journal
+from framesift.storage.records import (
+    MICROSECONDS,
+    Annotation,
+    Location,
+    Piece,
+    Record,
+    Source,
+    source_id_of,
+)
+from framesift.storage.samples import Samples
+from framesift.storage.snapshot import Snapshot
 from framesift.tasks.ingest.cameras import CameraSettings
 from framesift.tasks.ingest.discovery import SourceFile
 from framesift.tasks.ingest.pieces import NO_TIMES, PieceJob, pieces_of
 from framesift.tasks.ingest.registration import FILES_PER_COMMIT
 
 RETIMED = (
-    "another --source-fps would move its picks and labels to other frames: keep the rate, "
-    "or use another --store"
+    "another `source_fps=` would move its picks and labels to other frames: keep the rate, "
+    "or use another store"
 )
 
 
@@ -38,45 +47,52 @@ class Work:
     changes: list[Change] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)  # reasons, by URL
 
-    def switch(self, store: Store) -> None:
+    def switch(self, journal: Journal) -> None:
         """Give the sources their new settings, once the pieces have been embedded."""
         retimed = {
             at.after.id for at in self.changes if at.after.source_fps != at.before.source_fps
         }
         if retimed:  # a report saves stills that are no picks, whose ids now mean other frames
-            names = (entry.name for entry in store.folder.entries("stills"))
-            store.folder.remove_all(at for at in names if source_id_of(basename(at)) in retimed)
+            names = (entry.name for entry in journal.folder.entries("stills"))
+            journal.folder.remove_all(at for at in names if source_id_of(basename(at)) in retimed)
         for changes in chunked(self.changes, FILES_PER_COMMIT):
-            store.journal.commit(partial(_switched, changes))
+            journal.commit(partial(_switched, changes))
 
 
-def missing(store: Store, files: list[SourceFile], rate: Fraction, cameras: CameraSettings) -> Work:
-    catalogue, work = store.journal.latest(), Work()
+def missing(
+    journal: Journal, files: list[SourceFile], rate: Fraction, cameras: CameraSettings
+) -> Work:
+    snapshot, work, urls = journal.latest(), Work(), [file.url for file in files]
+    sources, places = snapshot.sources_at(urls), snapshot[Location].by_field(urls)
     held: dict[str, SourceFile] = {}  # of copies, the first decides
     for file in files:
-        source = catalogue.source_at(file.url)
-        if source and catalogue.locations[file.url].digest == source.digest:
+        if (source := sources.get(file.url)) and places[file.url].digest == source.digest:
             held.setdefault(source.id, file)
-    rates, marked = _stored_rates(catalogue, held), None
+    parts = snapshot.parts_of(held)
+    done, rates = {part.piece for part in parts}, defaultdict[str, set[str]](set)
+    for part in parts:
+        if part.settings == sources[held[part.source].url].settings:
+            rates[part.source].add(part.piece.rate)
     jobs = []
-    for source_id, file in held.items():
-        source = catalogue.sources[source_id]
+    for file in held.values():
+        source = sources[file.url]
         try:
-            after = cameras.applied(source, file.url, is_new=source_id not in rates)
-            if after.source_fps != source.source_fps:
-                marked = _marked_in_time(catalogue) if marked is None else marked
-                if source_id in marked:
-                    raise SourceError(RETIMED)
+            is_new = source.id not in rates and not source.repairs
+            after = replace(cameras.applied(source, file.url, is_new), lost_rates=None)
+            if after.source_fps != source.source_fps and _is_marked_in_time(snapshot, source.id):
+                raise SourceError(RETIMED)
         except SourceError as error:
             work.refused[file.url] = str(error)
             continue
-        is_redone = (after.crop, after.source_fps) != (source.crop, source.source_fps)
-        pieces = pieces_of(after, [rate, *rates.get(source_id, ())] if is_redone else [rate])
+        is_redone = after.settings != source.settings
+        earlier = [*(source.lost_rates or ()), *(rates.get(source.id, ()) if is_redone else ())]
+        pieces = pieces_of(after, [rate, *map(Fraction, earlier)])
         if after != source:
-            work.changes.append(Change(source, after, pieces if is_redone else []))
-        jobs += [(file, after, at, is_redone) for at in pieces if at not in catalogue.pieces]
+            work.changes.append(Change(source, after, pieces if earlier or is_redone else []))
+        jobs += [(file, after, piece, is_redone) for piece in pieces if piece not in done]
+
     in_part = {source.id for _, source, _, is_redone in jobs if not is_redone} & rates.keys()
-    table = store.table(only=in_part)
+    table = Samples(snapshot, in_part, by_name=False)
     for file, source, piece, _ in jobs:
         stored = NO_TIMES
         if source.id in in_part:
@@ -87,33 +103,18 @@ def missing(store: Store, files: list[SourceFile], rate: Fraction, cameras: Came
     return work
 
 
-def _stored_rates(
-    catalogue: Catalogue, sources: Collection[str]
-) -> dict[str, tuple[Fraction, ...]]:
-    """Return the rates at which each of these sources has been ingested, if at any."""
-    rates: dict[str, tuple[Fraction, ...]] = defaultdict(tuple)
-    for segment in catalogue.segments:
-        for part in segment.parts:
-            if part.source in sources and catalogue.is_current(part):
-                rate = _fraction(part.piece.rate)
-                rates[part.source] += () if rate in rates[part.source] else (rate,)
-    return dict(rates)
+def _is_marked_in_time(snapshot: Snapshot, source: str) -> bool:
+    """Whether some frame of a source has been picked or labelled by its time."""
+    picks = (sample for samples in snapshot.picked.values() for sample in samples)
+    by_time = (at.start or at.end is not None for at in snapshot[Annotation].find([source]))
+    return any(by_time) or source in map(source_id_of, picks)
 
 
-_fraction = cache(Fraction)
-
-
-def _marked_in_time(catalogue: Catalogue) -> set[str]:
-    """Return the sources of which some frame has been picked or labelled by its time."""
-    samples = [*catalogue.boxes, *(at for round_ in catalogue.selections for at in round_.samples)]
-    by_time = (at for at in catalogue.labels if at.sample or at.start or at.end is not None)
-    return {*map(source_id_of, samples), *(label.source for label in by_time)}
-
-
-def _switched(changes: list[Change], catalogue: Catalogue) -> list[Record]:
+def _switched(changes: list[Change], snapshot: Snapshot) -> list[Record]:
+    sources = snapshot[Source].by_field(change.before.id for change in changes)
+    done = {part.piece for part in snapshot.parts_of(sources)}
     return [
         change.after
         for change in changes
-        if catalogue.sources.get(change.before.id) == change.before
-        and catalogue.pieces.issuperset(change.pieces)
+        if sources[change.before.id] == change.before and done.issuperset(change.pieces)
     ]

@@ -24,14 +24,16 @@ class PieceJob:
     file: SourceFile
     source: Source
     piece: Piece
-    stored: np.ndarray  # the times that the store has already, from another rate or a shorter self
+    stored: np.ndarray  # the times that the store has already, from another rate or before it grew
     times: Sequence[int] = ()  # if any: the very frames to take, whatever the piece says
     stills: Sequence[str] = ()  # if any: where the store keeps those, since the file is gone
 
 
 def rate_of(fps: float) -> Fraction:
     if not SLOWEST_FPS <= fps <= FASTEST_FPS:
-        raise BadValueError(f"--fps must be between {SLOWEST_FPS:f} and {FASTEST_FPS}, not {fps:g}")
+        raise BadValueError(
+            f"`fps=` must be between {SLOWEST_FPS:f} and {FASTEST_FPS}, not {fps:g}"
+        )
     return Fraction(fps).limit_denominator(1_000_000)
 
 
@@ -42,7 +44,7 @@ def ticks_per_piece(rate: Fraction) -> int:
 def pieces_of(source: Source, rates: Iterable[Fraction]) -> list[Piece]:
     """Cut at multiples of 1 / rate, so that the pieces give the samples that one pass gives."""
     if source.kind == "image":
-        return [Piece(source.digest, "1", 0, None, source.crop)]
+        return [Piece(source.digest, "1", 0, None, source.crop, repairs=source.repairs)]
     pieces, rates = [], set(rates)
     for rate in sorted(rates):
         if any(other > rate and other % rate == 0 for other in rates):  # that one has its frames
@@ -51,7 +53,15 @@ def pieces_of(source: Source, rates: Iterable[Fraction]) -> list[Piece]:
         end = ceil(source.duration * rate / MICROSECONDS) if source.seekable else 0
         cuts = list(range(step, end, step))
         pieces += [
-            Piece(source.digest, str(rate), start, stop, source.crop, source.source_fps)
+            Piece(
+                source.digest,
+                str(rate),
+                start,
+                stop,
+                source.crop,
+                source.source_fps,
+                source.repairs,
+            )
             for start, stop in zip([0, *cuts], [*cuts, None], strict=True)
         ]
     return pieces

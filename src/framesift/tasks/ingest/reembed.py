@@ -10,18 +10,17 @@ from itertools import groupby
 from math import inf
 
 from framesift.errors import BadValueError, SourceError
-from framesift.execution.workers import Threads, Workers
+from framesift.execution.workers import Workers
 from framesift.models.names import READY_MADE, timm_name
-from framesift.storage.catalogue import Catalogue
+from framesift.storage.journal import Journal
 from framesift.storage.records import MICROSECONDS, Location, Part, Record, Retired, Segment, Source
-from framesift.storage.store import Store, open_store
-from framesift.storage.table import SampleTable
+from framesift.storage.samples import Samples
+from framesift.storage.snapshot import Snapshot
 from framesift.tasks.ingest.discovery import SourceFile
 from framesift.tasks.ingest.embedding import Embedded, embed_all
 from framesift.tasks.ingest.pieces import NO_TIMES, PIECE_SECONDS, PieceJob
-from framesift.tasks.ingest.source_frames import as_held
+from framesift.tasks.ingest.source_frames import as_held, still_name
 from framesift.tasks.maintain.compaction import tidy
-from framesift.tasks.select.stills import still_name
 
 NAMED = 3  # sources, in an error
 
@@ -34,62 +33,65 @@ class Reembedded:
     from_stills: int  # sources whose files are gone
 
 
-def reembed(store: str, embedder: str, workers: Workers | None = None) -> Reembedded:
-    opened, name = open_store(store), timm_name(embedder)
-    present = opened.journal.latest().embedder
+def reembed(journal: Journal, embedder: str, workers: Workers) -> Reembedded:
+    name, present = timm_name(embedder), journal.latest().embedder
     if present is None or present.name == READY_MADE:
-        raise BadValueError(f"the store at {opened.url} holds no video or image to embed again")
+        raise BadValueError(
+            f"the store at {journal.folder.url} holds no video or image to embed again"
+        )
     done: dict[str, tuple[Source, int]] = {}  # by id: each source and its rows, as they were
     results: list[Embedded] = []
     from_stills: set[str] = set()
     while True:  # until no ingest has added anything meanwhile
-        state = _state(catalogue := opened.journal.latest())
+        state = _state(snapshot := journal.latest())
         due = {source for source, now in state.items() if done.get(source) != now}
-        jobs = list(_jobs(opened, opened.table(only=due), catalogue))
+        jobs = list(_jobs(Samples(snapshot, due)))
         from_stills |= {job.source.id for job in jobs if job.stills}
-        for result in embed_all(opened, jobs, name, workers or Threads()):
+        for result in embed_all(journal, jobs, name, workers):
             for failure in [result] if isinstance(result, Location) else result.failures:
                 raise SourceError(f"{failure.url}: {failure.failure}. The store is as it was")
             assert isinstance(result, Embedded)
             results.append(result)
         done = state
         if not results:
-            raise BadValueError(f"the store at {opened.url} holds no sample to embed again")
-        if opened.journal.commit(partial(_records, results, done)):
+            raise BadValueError(f"the store at {journal.folder.url} holds no sample to embed again")
+        if journal.commit(partial(_records, results, done)):
             break
-    tidy(opened)
-    table = opened.table()
-    return Reembedded(name, len(table.source_ids), len(table), len(from_stills))
+    tidy(journal)
+    table = Samples(journal.latest(), by_name=False)
+    return Reembedded(name, len(table.source_keys), len(table), len(from_stills))
 
 
-def _current_parts(catalogue: Catalogue) -> Iterator[Part]:
-    parts = (part for segment in catalogue.segments for part in segment.parts)
-    return (part for part in parts if catalogue.is_current(part))
+def _current_parts(snapshot: Snapshot, only: list[str] | None = None) -> list[tuple[Source, Part]]:
+    sources = {source.id: source for source in snapshot[Source].find(only)}
+    parts = ((sources[part.source], part) for part in snapshot.parts_of(only))
+    return [(source, part) for source, part in parts if part.settings == source.settings]
 
 
-def _state(catalogue: Catalogue) -> dict[str, tuple[Source, int]]:
-    rows: Counter[str] = Counter()
-    for part in _current_parts(catalogue):
-        rows[part.source] += part.rows
-    return {source: (catalogue.sources[source], count) for source, count in rows.items()}
+def _state(snapshot: Snapshot) -> dict[str, tuple[Source, int]]:
+    rows: Counter[Source] = Counter()
+    for source, part in _current_parts(snapshot):
+        rows[source] += part.rows
+    return {source.id: (source, count) for source, count in rows.items()}
 
 
-def _jobs(store: Store, table: SampleTable, catalogue: Catalogue) -> Iterator[PieceJob]:
+def _jobs(table: Samples) -> Iterator[PieceJob]:
     """Take the very frames that the store has, whatever mix of rates and streams gave them."""
-    pieces = {part.source: part.piece for part in _current_parts(catalogue)}
-    lost = []
+    snapshot, lost = table.snapshot, []
+    pieces = {at.id: (at, part.piece) for at, part in _current_parts(snapshot, table.source_ids)}
+    places = snapshot.places_of(table.source_ids)
     for source_id, name in zip(table.source_ids, table.source_names, strict=True):
-        source, rows = catalogue.sources[source_id], table.rows_of(source_id)
-        piece, times = pieces[source_id], table.times[rows].tolist()
+        (source, piece), rows = pieces[source_id], table.rows_between(source_id)
+        times = table.times[rows].tolist()
         if not times:
             continue
-        if found := _found(source, catalogue):
+        if found := _found(source, places[source_id]):
             length = PIECE_SECONDS * MICROSECONDS if found[1].seekable else inf
             for _, some in groupby(times, lambda time: time // length):  # noqa: B023
                 yield PieceJob(*found, piece, NO_TIMES, list(some))
             continue
         stills = [still_name(table.id_of(row)) for row in range(rows.start, rows.stop)]
-        if all(map(store.folder.size, stills)):
+        if all(map(snapshot.folder.size, stills)):
             yield PieceJob(SourceFile(name, "", 0, True), source, piece, NO_TIMES, times, stills)
         else:
             lost.append(name)
@@ -101,27 +103,27 @@ def _jobs(store: Store, table: SampleTable, catalogue: Catalogue) -> Iterator[Pi
         )
 
 
-def _found(source: Source, catalogue: Catalogue) -> tuple[SourceFile, Source] | None:
-    for url in catalogue.names[source.id]:
+def _found(source: Source, places: list[Location]) -> tuple[SourceFile, Source] | None:
+    for place in places:
         with suppress(SourceError, OSError):
-            return as_held(source, catalogue.locations[url])
+            return as_held(source, place)
     return None
 
 
 def _records(
-    results: list[Embedded], done: dict[str, tuple[Source, int]], catalogue: Catalogue
+    results: list[Embedded], done: dict[str, tuple[Source, int]], snapshot: Snapshot
 ) -> list[Record]:
-    if _state(catalogue) != done:
+    if _state(snapshot) != done:
         return []
     if len({result.embedder for result in results}) > 1:
         raise BadValueError("the workers hold different weights under one name: update them alike")
-    retired = Retired(datetime.now(UTC), tuple(segment.name for segment in catalogue.segments))
+    retired = Retired(datetime.now(UTC), tuple(snapshot.segments))
     *segments, last = (segment for result in results for segment in result.segments)
     # Each source's rows stand under one of its pieces. The others are done too, and stay so.
     named = {part.piece for segment in (*segments, last) for part in segment.parts}
     others = {
         Part(at.source, at.piece, 0): None
-        for at in _current_parts(catalogue)
+        for _, at in _current_parts(snapshot)
         if at.piece not in named
     }
     return [results[0].embedder, retired, *segments, Segment(last.name, (*last.parts, *others))]

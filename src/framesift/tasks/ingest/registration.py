@@ -1,4 +1,4 @@
-"""Find out what new and changed files hold, and enter them in the catalogue."""
+"""Find out what new and changed files hold, and enter them in the store."""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -14,10 +14,17 @@ from framesift.errors import BadValueError, SourceError, StorageError, reason_of
 from framesift.execution.progress import track
 from framesift.execution.workers import Threads, Workers
 from framesift.media.probe import Probe, probe, probe_image
-from framesift.storage.catalogue import Catalogue
 from framesift.storage.files import filesystem, reaching
-from framesift.storage.records import MICROSECONDS, SOURCE_ID_LENGTH, Location, Record, Source
-from framesift.storage.store import Store
+from framesift.storage.journal import Journal
+from framesift.storage.records import (
+    MICROSECONDS,
+    SOURCE_ID_LENGTH,
+    Location,
+    Naming,
+    Record,
+    Source,
+)
+from framesift.storage.snapshot import Snapshot
 from framesift.tasks.ingest.cameras import CameraSettings, with_raw_duration
 from framesift.tasks.ingest.discovery import SourceFile, reading
 from framesift.tasks.ingest.isolation import isolating
@@ -43,18 +50,15 @@ class Finding:
     result: Probe | Location  # a location says why there is no probe
 
 
-def unread(catalogue: Catalogue, files: list[SourceFile], cameras: CameraSettings) -> list[Unread]:
-    entries = []
-    for file in files:
-        location, source = catalogue.locations.get(file.url), catalogue.source_at(file.url)
-        is_known = location and location.stamp == file.stamp != SOON
-        if not is_known or (source and cameras.needs_survey(source, file.url)):
-            entries.append(Unread(file, catalogue.last_source_at(file.url)))
-    return entries
+def unread(snapshot: Snapshot, files: list[SourceFile]) -> list[Unread]:
+    stamps = {at.url: at.stamp for at in snapshot[Location].find(file.url for file in files)}
+    files = [file for file in files if not stamps.get(file.url) == file.stamp != SOON]
+    earlier = snapshot.sources_at((file.url for file in files), ever=True)
+    return [Unread(file, earlier.get(file.url)) for file in files]
 
 
 def register(
-    store: Store, entries: list[Unread], cameras: CameraSettings, workers: Workers
+    journal: Journal, entries: list[Unread], cameras: CameraSettings, workers: Workers
 ) -> list[SourceFile]:
     """Return the files as they were when read, which is later if they were being written."""
     settled, busy = settle([entry.file for entry in entries])
@@ -67,26 +71,25 @@ def register(
             if (file := latest.get(entry.file.url)) and file.kind == kind
         ]
         jobs += chunked(some, max(1, min(most, len(some) // workers.count)))
-    forgotten = frozenset(source.packets for source in store.journal.latest().forgotten.values())
+    forgotten = frozenset(source.packets for source in journal.latest().forgotten.values())
     findings = list(map(still_busy, busy))
     probes = isolating(workers, partial(probe_files, forgotten=forgotten), jobs)
     for found in track(probes, "Reading files", len(jobs)):
         findings += found if isinstance(found, list) else [Finding(latest[found.url], found)]
     findings.sort(key=lambda finding: finding.file.url)
     for batch in chunked(findings, FILES_PER_COMMIT):
-        enter(store, batch, cameras)
+        enter(journal, batch, cameras)
     return settled
 
 
-def register_one(store: Store, file: SourceFile, setup: Setup) -> tuple[SourceFile, Source]:
+def register_one(journal: Journal, file: SourceFile, setup: Setup) -> tuple[SourceFile, Source]:
     """Return the file as it was read, and the source that an ingest would make of it."""
     cameras = CameraSettings(setup, [file.url], [file])
-    cameras.recall((catalogue := store.journal.latest()).rules)
-    file = first(register(store, unread(catalogue, [file], cameras), cameras, Threads()), file)
-    catalogue = store.journal.latest()
-    if (source := catalogue.source_at(file.url)) is None:
-        reason = catalogue.locations[file.url].failure or "the store was told to forget it"
-        raise SourceError(f"{file.url}: {reason}")
+    cameras.recall(journal.latest().summary.rules)
+    file = first(register(journal, unread(journal.snapshot, [file]), cameras, Threads()), file)
+    if (source := journal.latest().sources_at([file.url]).get(file.url)) is None:
+        (place,) = journal.snapshot[Location].find([file.url])
+        raise SourceError(f"{file.url}: {place.failure or 'the store was told to forget it'}")
     if cameras.applied(source, file.url, is_new=False) != source:
         raise BadValueError(
             f"the store has {file.url} with other settings: change them with ingest"
@@ -94,12 +97,12 @@ def register_one(store: Store, file: SourceFile, setup: Setup) -> tuple[SourceFi
     return file, source
 
 
-def enter(store: Store, findings: list[Finding], cameras: CameraSettings) -> None:
-    store.journal.commit(lambda catalogue: list(_records(findings, cameras, catalogue)))
+def enter(journal: Journal, findings: list[Finding], cameras: CameraSettings) -> None:
+    journal.commit(lambda snapshot: list(_records(findings, cameras, snapshot)))
 
 
 def probe_files(entries: list[Unread], forgotten: frozenset[int]) -> list[Finding]:
-    """`forgotten` has the packet counts of forgotten sources, whose longer selves stay out."""
+    """`forgotten` has the packet counts of forgotten sources, to skip them even once grown."""
     findings = []
     for entry in entries:
         file, openings = entry.file, forgotten | {entry.earlier.packets if entry.earlier else 0}
@@ -130,9 +133,10 @@ def still_busy(file: SourceFile) -> Finding:
     return Finding(file, failure(file, RuntimeError("it is still being written")))
 
 
-def has_passing_fault(catalogue: Catalogue, file: SourceFile) -> bool:
-    location = catalogue.locations.get(file.url)
-    return location is not None and location.stamp == SOON
+def with_passing_faults(snapshot: Snapshot, files: list[SourceFile]) -> list[SourceFile]:
+    places = snapshot[Location].find(file.url for file in files)
+    again = {place.url for place in places if place.stamp == SOON}
+    return [file for file in files if file.url in again]
 
 
 def continues(found: Probe, source: Source) -> bool:
@@ -141,47 +145,41 @@ def continues(found: Probe, source: Source) -> bool:
     return found.digest == source.digest or is_grown
 
 
-def strike_off(store: Store, listed: set[str]) -> None:
+def strike_off(journal: Journal, listed: set[str]) -> None:
     """Drop the old names of renamed files, and failed files that were deleted."""
 
-    def departures(catalogue: Catalogue) -> list[Record]:
-        sources = (catalogue.last_held.get(url, "") for url in listed)
-        others = {url for at in sources for url in catalogue.names.get(at, ()) if url not in listed}
-        doubtful = {url for url in others if catalogue.source_at(url)}
-        doubtful |= {location.url for location in catalogue.failures()} - listed
-        return [Location(url) for url in sorted(doubtful) if not _is_there(url)]
+    def departures(snapshot: Snapshot) -> list[Record]:
+        sources = {place.source for place in snapshot[Location].find(listed) if place.source}
+        others = {url for naming in snapshot[Naming].find(sources) for url in naming.urls} - listed
+        unseen = {*snapshot.sources_at(others), *(at.url for at in snapshot.failures)} - listed
+        return [Location(url) for url in sorted(unseen) if not _is_there(url)]
 
-    store.journal.commit(departures)
+    journal.commit(departures)
 
 
 def _records(
-    findings: list[Finding], cameras: CameraSettings, catalogue: Catalogue
+    findings: list[Finding], cameras: CameraSettings, snapshot: Snapshot
 ) -> Iterator[Record]:
-    entered: set[str] = set()  # digests
-    grown: set[str] = set()
-    forgotten = {source.packet_digest: source for source in catalogue.forgotten.values()}
+    urls, grown = [finding.file.url for finding in findings], set[str]()
+    places, earlier = snapshot[Location].by_field(urls), snapshot.sources_at(urls, ever=True)
+    probes = [finding.result for finding in findings if isinstance(finding.result, Probe)]
+    entered = set(snapshot.source_ids({found.digest for found in probes}))
+    forgotten = {source.packet_digest: source for source in snapshot.forgotten.values()}
     for finding in findings:
         file, found = finding.file, finding.result
-        if isinstance(found, Location):
-            place = found
-        else:
-            place = Location(file.url, file.stamp, found.digest)
-            if known := catalogue.source_ids.get(found.digest):
-                source = catalogue.sources.get(known)
-                if source and source.digest == found.digest and source.size != found.size:
-                    yield _described(source, found)
-            elif found.digest not in entered:
-                selves = [*map(forgotten.get, found.openings.values())]
-                selves.append(catalogue.last_source_at(file.url))
-                shorter = next((at for at in selves if at and continues(found, at)), None)
-                if shorter and (shorter.id not in grown or shorter.id in catalogue.forgotten):
-                    grown.add(shorter.id)
-                    source = _described(replace(shorter, modified=_modified(file)), found)
-                else:
-                    source = _new_source(file, found, cameras)
-                entered.add(found.digest)
-                yield source
-        if catalogue.locations.get(file.url) != place:
+        place = (
+            found if isinstance(found, Location) else Location(file.url, file.stamp, found.digest)
+        )
+        if isinstance(found, Probe) and found.digest not in entered:
+            candidates = [*map(forgotten.get, found.openings.values()), earlier.get(file.url)]
+            shorter = next((at for at in candidates if at and continues(found, at)), None)
+            if shorter and (shorter.id not in grown or shorter.forgotten):
+                grown.add(shorter.id)
+                yield _described(replace(shorter, modified=_modified(file)), found)
+            else:
+                yield _new_source(file, found, cameras)
+            entered.add(found.digest)
+        if file.url not in places or replace(places[file.url], source=None) != place:
             yield place
 
 

@@ -1,8 +1,6 @@
-"""What a user says about sources, in the user's words."""
+"""The options of an ingest that describe its sources."""
 
-from dataclasses import dataclass, replace
-
-from framesift.storage.files import plain_url
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -16,7 +14,3 @@ class Setup:
     cameras: str | None = None  # a TOML file
     folder_labels: bool = False
     label_column: str | None = None
-
-    def absolute(self) -> "Setup":
-        """Return what means the same in a process with another working folder."""
-        return replace(self, cameras=self.cameras and plain_url(self.cameras))

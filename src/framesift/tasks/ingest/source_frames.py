@@ -15,6 +15,11 @@ from framesift.tasks.ingest.discovery import SourceFile, look_again, reading
 from framesift.tasks.ingest.registration import continues, probe_as
 
 
+def still_name(sample_id: str) -> str:
+    """Return where in the store a sample's still is kept, once it has been picked."""
+    return f"stills/{sample_id}.jpg"
+
+
 def as_held(source: Source, location: Location) -> tuple[SourceFile, Source]:
     """Return the file as it is now and the source as it is there, or say why it is not there."""
     if source.kind == "stream":

@@ -1,27 +1,23 @@
 """What a store holds, what failed, and what to do next."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from framesift.storage.catalogue import Catalogue
-from framesift.storage.store import open_store
+from framesift.errors import Failure
+from framesift.storage.layouts import KEY
+from framesift.storage.records import BOXES, Naming, Source
+from framesift.storage.snapshot import Snapshot
 from framesift.storage.table import SampleTable
 from framesift.tasks.maintain.compaction import small_segments
 
 MANY_SEGMENTS = 64  # small ones; ingest leaves fewer
+LOOKED_UP = 1000  # of the sources that have no samples
 
 
 @dataclass(frozen=True)
-class Failure:
-    source: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class Trained:
+class ModelStatus:
     method: str
     created: str
     classes: list[str]
@@ -44,69 +40,91 @@ class Status:
     cameras: dict[str, int]  # sources of each
     forgotten: int
     samples: int
-    labelled: int  # samples with a class, or marked with boxes
+    labelled: int  # samples with a class, or marked with boxes, for any target
+    target: str  # whose classes and model these are
+    targets: dict[str, int]  # labelled samples of each
     classes: dict[str, int]  # samples of each
     boxes: dict[str, int]  # of each name
     selections: dict[str, int]  # picks of each
     awaiting: dict[str, int]  # picks with no label, of each selection that has some
     test_samples: int  # picked for the test set
     held_out: int  # samples that left the pool with them
-    model: Trained | None
+    model: ModelStatus | None
     failed: list[Failure]
     next: list[Step]
 
 
-def status(store: str) -> Status:
-    opened = open_store(store)
-    table = opened.table()
-    catalogue = table.catalogue
-    codes, counts = np.unique(table.labels[table.labels >= 0], return_counts=True)
-    is_labelled = table.labels >= 0
-    is_labelled[table.rows_with(catalogue.boxes)] = True
-    picks = {round_.id: table.rows_with(round_.samples) for round_ in catalogue.standing()}
-    awaiting = {name: n for name, rows in picks.items() if (n := int((~is_labelled[rows]).sum()))}
-    failed = [Failure(location.url, location.failure or "") for location in catalogue.failures()]
-    trained = _trained(catalogue)
+def status(snapshot: Snapshot, target: str) -> Status:
+    table = SampleTable(snapshot, target, by_name=False)
+    rounds = {round_.id: round_ for round_ in snapshot.standing}
+    names = {target, BOXES, *snapshot.labelled_targets, *map(snapshot.target_of, rounds.values())}
+    tables = {name: table.for_target(name) for name in names}
+    is_labelled = np.zeros(len(table), bool)
+    for own in tables.values():
+        is_labelled[own.annotated] = True
+    picks = {name: table.picked(round_) for name, round_ in rounds.items()}
+    unlabelled = {
+        name: len(np.setdiff1d(rows, tables[snapshot.target_of(rounds[name])].annotated))
+        for name, rows in picks.items()
+    }
+    awaiting = {name: count for name, count in unlabelled.items() if count}
+    failed = [Failure(location.url, location.failure or "") for location in snapshot.failures]
+    cameras, of_sources = table.source_cameras
+    model = _model(table)
     return Status(
-        store=opened.url,
-        embedder=catalogue.embedder.name if catalogue.embedder else None,
-        sources=len(table.source_ids),
-        kinds=dict(Counter(catalogue.sources[source].kind for source in table.source_ids)),
-        cameras=dict(Counter(map(catalogue.camera_of, table.source_ids))),
-        forgotten=len(catalogue.forgotten),
+        store=snapshot.folder.url,
+        embedder=snapshot.embedder.name if snapshot.embedder else None,
+        sources=len(table.source_keys),
+        kinds=table.kind_counts(),
+        cameras=dict(zip(cameras, np.bincount(of_sources).tolist(), strict=True)),
+        forgotten=len(snapshot.forgotten),
         samples=len(table),
         labelled=int(is_labelled.sum()),
-        classes={table.classes[code]: int(n) for code, n in zip(codes, counts, strict=True)},
-        boxes=dict(Counter(box.name for boxes in catalogue.boxes.values() for box in boxes)),
+        target=target,
+        targets={name: len(tables[name].annotated) for name in snapshot.labelled_targets},
+        classes={} if target == BOXES else _in_use(table),
+        boxes=_in_use(tables[BOXES]),
         selections={name: len(rows) for name, rows in picks.items()},
         awaiting=awaiting,
-        test_samples=sum(len(picks[round_.id]) for round_ in catalogue.standing() if round_.held),
+        test_samples=sum(len(picks[name]) for name, round_ in rounds.items() if round_.held),
         held_out=int(table.held_out().sum()),
-        model=trained,
+        model=model,
         failed=failed,
-        next=[*_gathering(table, failed), *_learning(table, awaiting, trained), *_upkeep(table)],
+        next=[
+            *_ingesting(table, failed),
+            *_learning(table, awaiting, model),
+            *_compacting(snapshot),
+        ],
     )
 
 
-def _trained(catalogue: Catalogue) -> Trained | None:
-    if (model := catalogue.model) is None:
+def _in_use(table: SampleTable) -> dict[str, int]:
+    return {name: count for name, count in table.class_counts().items() if count}
+
+
+def _model(table: SampleTable) -> ModelStatus | None:
+    if (model := table.model) is None:
         return None
-    created, newer = model.created.isoformat(), len(catalogue.labels) - catalogue.learnt
-    return Trained(model.method, created, list(model.classes), model.samples, newer)
+    return ModelStatus(
+        method=model.method,
+        created=model.created.isoformat(),
+        classes=list(dict.fromkeys(model.classes)),
+        samples=model.samples,
+        newer_labels=table.target.revision - model.revision,
+    )
 
 
-def _gathering(table: SampleTable, failed: list[Failure]) -> Iterator[Step]:
-    catalogue = table.catalogue
-    unfinished = [
-        source.id
-        for source in map(
-            catalogue.sources.__getitem__, catalogue.sources.keys() - table.source_ids
-        )
-        if source.kind != "stream" and catalogue.source_at(catalogue.name_of(source.id)) == source
-    ]
-    if unfinished:
-        name = catalogue.name_of(min(unfinished))
-        yield Step("ingest SOURCE", f"not every source is embedded yet, such as {name}")
+def _ingesting(table: SampleTable, failed: list[Failure]) -> Iterator[Step]:
+    snapshot, unfinished = table.snapshot, list(table.snapshot.lacking)
+    if table.registered > len(table.source_keys) + len(snapshot.forgotten):
+        keys = snapshot[Source].scan([])[KEY].to_numpy()
+        others = (f"{key:016x}" for key in keys[table.numbers_of(keys) < 0].tolist())
+        unfinished += [source for source in others if source not in snapshot.forgotten]
+    namings = snapshot[Naming].find(unfinished[:LOOKED_UP])
+    held = snapshot.sources_at(naming.url for naming in namings)
+    names = [at.url for at in namings if at.url in held and held[at.url].id == at.source]
+    if names:
+        yield Step("ingest SOURCE", f"not every source is embedded yet, such as {names[0]}")
     elif failed:
         yield Step("ingest SOURCE", "once the files that failed are mended or deleted")
     elif not len(table):
@@ -114,22 +132,22 @@ def _gathering(table: SampleTable, failed: list[Failure]) -> Iterator[Step]:
 
 
 def _learning(
-    table: SampleTable, awaiting: dict[str, int], model: Trained | None
+    table: SampleTable, awaiting: dict[str, int], model: ModelStatus | None
 ) -> Iterator[Step]:
+    is_offered = ~table.held_out()
     if awaiting:
         latest = next(reversed(awaiting))
         yield Step(f"export {latest} --to DIR", "to label its picks")
         yield Step("label FILE", "to bring the labels back")
     if model and not model.newer_labels:
         yield Step("predict", "for the model's class of each frame")
-    elif len(np.unique(table.labels[(table.labels >= 0) & ~table.held_out()])) > 1:
+    elif np.count_nonzero(np.bincount(table.labels[is_offered] + 1)[1:]) > 1:
         yield Step("train", "to learn from the newer labels" if model else "for a first model")
-    is_offered = ~table.held_out()
     is_offered[table.taken()] = False
     if is_offered.any() and not awaiting:
         yield Step("select --budget 50", "to pick frames to label")
 
 
-def _upkeep(table: SampleTable) -> Iterator[Step]:
-    if (small := len(small_segments(table.catalogue))) >= MANY_SEGMENTS:
+def _compacting(snapshot: Snapshot) -> Iterator[Step]:
+    if (small := len(small_segments(snapshot))) >= MANY_SEGMENTS:
         yield Step("compact", f"to merge {small:,} small segments, which slow each command")

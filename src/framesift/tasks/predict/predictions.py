@@ -1,45 +1,54 @@
-"""Write the model's label and confidence for every sample."""
+"""The model's class and confidence for every sample, as a table and as a CSV file."""
 
 import posixpath
-from collections import Counter
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 
 from framesift.errors import BadValueError
 from framesift.execution.workers import Workers
 from framesift.formats.delimited import csv_bytes
 from framesift.storage.files import Folder, plain_url
-from framesift.storage.store import open_store
-from framesift.tasks.predict.probabilities import guesses
+from framesift.storage.records import MICROSECONDS
+from framesift.storage.table import SampleTable
+from framesift.tasks.predict.probabilities import probabilities
 
 # Not "label": a guess must not be imported as a person's label by a slip.
 HEADER = ["id", "source", "time", "prediction", "confidence"]
 
 
-@dataclass(frozen=True)
-class Predicted:
-    file: str
-    model: int  # its version
-    samples: int
-    classes: dict[str, int]
+def predict(table: SampleTable, workers: Workers) -> pa.Table:
+    """The schema's metadata has the `model`'s version."""
+    if (model := table.model) is None:
+        raise BadValueError(
+            f"the store has no model of {table.target.name!r} yet: label some frames, and run "
+            "`train()`"
+        )
+    classes, chances = probabilities(table, model, fan_out=workers.fan_out)
+    columns = [
+        pa.array(map(table.id_of, range(len(table))), pa.string()),
+        pa.array(table.source_names, pa.large_string()).take(table.sources),
+        table.times / MICROSECONDS,
+        pa.array(classes).take(chances.argmax(axis=1)),
+        np.round(chances.max(axis=1).astype(np.float64), 4),
+    ]
+    return pa.table(columns, HEADER, metadata={"model": str(model.version)})
 
 
-def predict(store: str, to: str, workers: Workers) -> Predicted:
-    table, (parent, name) = open_store(store).table(), posixpath.split(plain_url(to))
+def predictions_file(to: str) -> tuple[Folder, str]:
+    """Refuse to replace any file but earlier predictions."""
+    parent, name = posixpath.split(plain_url(to))
     folder, own = Folder(parent), csv_bytes([HEADER]).rstrip()
     if not name.lower().endswith(".csv") or folder.read(name, 0, len(own)) not in (None, b"", own):
-        raise BadValueError(f"--to must name a new .csv file, or earlier predictions, not {to}")
-    guessed = guesses(table, np.arange(len(table)), workers.fan_out)
-    if guessed is None:
-        raise BadValueError("the store has no model yet: label some frames, and run train")
-    rows = (
-        [sample.id, sample.source, sample.time, label, round(confidence, 4)]
-        for sample, (label, confidence) in zip(
-            map(table.sample, range(len(table))), guessed, strict=True
-        )
-    )
+        raise BadValueError(f"`to=` must name a new .csv file, or earlier predictions, not {to}")
+    return folder, name
+
+
+def write_predictions(predictions: pa.Table, folder: Folder, name: str) -> pa.Table:
+    """Return them with the `file` in their metadata."""
+    batches = (batch.to_pydict().values() for batch in predictions.to_batches(2**16))
+    rows = (row for columns in batches for row in zip(*columns, strict=True))
     folder.write(name, csv_bytes(chain([HEADER], rows)))
-    counts = dict(sorted(Counter(label for label, _ in guessed).items()))
-    return Predicted(folder.url_of(name), len(table.catalogue.models), len(table), counts)
+    metadata = predictions.schema.metadata | {"file": folder.url_of(name)}
+    return predictions.replace_schema_metadata(metadata)

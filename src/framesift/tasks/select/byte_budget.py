@@ -20,6 +20,7 @@ TRIES = 3
 
 def within_bytes(
     allowance: int,
+    earlier: list[Pick],
     estimates: np.ndarray,
     limits: Limits,
     pick: Callable[[Limits], dict[int, Pick]],
@@ -28,6 +29,7 @@ def within_bytes(
 ) -> list[Pick]:
     """`pick` runs the selector, and `describe` names one item.
 
+    The `earlier` picks of the round have spent some of the allowance.
     `measure` gives sizes by id, and leaves out a pick whose source is gone.
     """
     offered = np.flatnonzero(limits.eligible)
@@ -36,6 +38,8 @@ def within_bytes(
     pilot = offered[np.linspace(0, len(offered) - 1, PILOT).astype(int)].tolist()
     picks = {item: describe(item) for item in pilot}
     header = len(manifest([picks[pilot[0]]]).splitlines(keepends=True)[0])
+    if earlier:
+        allowance -= sum(measure(earlier).values()) + len(manifest(earlier)) - header
     measured: dict[int, float] = {}
 
     def measure_new(some: dict[int, Pick]) -> None:

@@ -1,17 +1,19 @@
 """What a request lets a round pick from: samples or packets, and the limits on them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 import numpy as np
 
-from framesift.api.quantities import parse_moment, parse_seconds
 from framesift.errors import BadValueError
+from framesift.selectors.ledger import Ledger
 from framesift.selectors.limits import Limits
-from framesift.storage.records import MICROSECONDS
+from framesift.storage.records import source_id_of
+from framesift.storage.snapshot import Snapshot
 from framesift.storage.table import SampleTable
-from framesift.tasks.select.request import Request
+from framesift.tasks.select.picks import Pick
+from framesift.tasks.select.request import Request, Scope
 
 
 @dataclass(frozen=True)
@@ -28,15 +30,16 @@ class Candidates:
 
 
 def candidates_for(
-    table: SampleTable, request: Request, only: Collection[str] | None, priority: np.ndarray | None
+    table: SampleTable, request: Request, priority: np.ndarray | None, kept: np.ndarray
 ) -> Candidates:
+    """`kept` are rows that this round has picked already."""
     starts = np.ones(len(table), bool)
-    if length := request.packet_length:
+    if length := request.packet:
         starts[1:] = (np.diff(table.sources) != 0) | (np.diff(table.times // length) != 0)
     firsts, items = np.flatnonzero(starts), starts.cumsum() - 1
     taken, held = table.taken(), table.held_out()
-    chosen = items[taken[~held[taken]]]  # a test set teaches the model nothing
-    eligible = narrowed(table, only, request.patterns, request.since)[firsts]
+    chosen = items[np.r_[taken[~held[taken]], kept]]  # a test set teaches the model nothing
+    eligible = narrowed(table, request.scope)[firsts]
     eligible[items[held]] = False
     eligible[chosen] = False
 
@@ -47,30 +50,41 @@ def candidates_for(
     gap, positions = 0, None
     if request.min_gap and len(table):
         longest = int(table.times.max()) + 1
-        gap = min(int(parse_seconds(request.min_gap, "--min-gap") * MICROSECONDS), longest)
+        gap = min(request.min_gap, longest)
         positions = sources * (2.0 * longest) + table.times[firsts]  # sources lie far apart
     if priority is not None:
         priority = np.maximum.reduceat(priority, firsts)
-    limits = Limits(eligible, priority, quotas=quotas, positions=positions, min_gap=gap)
+    limits = Limits(
+        eligible,
+        priority,
+        quotas=quotas,
+        positions=positions,
+        min_gap=gap,
+        counted=items[kept].tolist(),
+    )
     return Candidates(firsts, items, chosen, limits)
 
 
-def narrowed(
-    table: SampleTable,
-    only: Collection[str] | None,
-    patterns: Collection[str] = (),
-    since: str | None = None,
-) -> np.ndarray:
-    """Return whether each sample is of these sources and times, and not set aside for testing."""
-    wanted = table.mask_of(only) & ~table.held_out()
-    if patterns:
+def still_open(snapshot: Snapshot, target: str, request: Request, picks: list[Pick]) -> list[Pick]:
+    """Return the picks that no round, test set or label of a newer snapshot conflicts with."""
+    table = SampleTable(snapshot, target, {source_id_of(p.id) for p in picks}, by_name=False)
+    now = candidates_for(table, replace(request, scope=Scope()), None, np.empty(0, np.int64))
+    is_open = Ledger(0, now.chosen, now.limits.checked(len(now.firsts))).open
+    rows = table.locate(pick.id for pick in picks)
+    return [p for p, row in zip(picks, rows, strict=True) if row >= 0 and is_open[now.items[row]]]
+
+
+def narrowed(table: SampleTable, scope: Scope) -> np.ndarray:
+    """Return whether each sample is in a scope, and not set aside for testing."""
+    wanted = table.mask_of(scope.only) & ~table.held_out()
+    if patterns := scope.patterns:
         names = zip(table.source_ids, table.source_names, strict=True)
         fitting = {source for source, name in names if _fits(name, patterns)}
         if not fitting:
-            raise BadValueError(f"no source fits --source {' or '.join(patterns)}")
+            raise BadValueError(f"no source fits `source=` {' or '.join(patterns)}")
         wanted &= table.mask_of(fitting)
-    if since:
-        wanted &= table.moments() >= parse_moment(since, "--since").timestamp()
+    if scope.since:
+        wanted &= table.moments() >= scope.since.timestamp()
     return wanted
 
 

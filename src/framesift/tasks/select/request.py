@@ -1,39 +1,52 @@
-"""What a user asks of a round, in the user's words."""
+"""What is asked of a round."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from fractions import Fraction
 
-from framesift.api.quantities import parse_budget, parse_moment, parse_seconds
-from framesift.errors import BadValueError
-from framesift.selectors.strategies import find_strategy
-from framesift.storage.records import MICROSECONDS
+from framesift.formats.rows import LabelRow
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Just one field is set."""
+
+    count: int = 0
+    share: Fraction = Fraction(0)
+    bytes: int = 0
+
+    def picks(self, pool: int) -> int:
+        """Return the most picks that it allows from a pool of this size."""
+        return self.count or (max(1, int(self.share * pool)) if self.share else pool)
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A stream's budget: a count in all, or in any `per` seconds."""
+
+    count: int
+    per: float | None = None
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which samples to consider. By default, all."""
+
+    only: Collection[str] | None = None  # source ids
+    patterns: Sequence[str] = ()  # of sources' paths
+    since: datetime | None = None
 
 
 @dataclass(frozen=True)
 class Request:
-    budget: str  # "50", "1%" or "200MB"
+    budget: Budget
     strategy: str = "auto"
     seed: int = 0
+    target: str | None = None
+    scope: Scope = Scope()
     per_source: int | None = None
     per_camera: int | None = None
-    min_gap: str | None = None
-    since: str | None = None
-    patterns: tuple[str, ...] = ()  # of sources' paths
-    priority: str | None = None  # a file
-    packet: str | None = None
-
-    def __post_init__(self) -> None:
-        parse_budget(self.budget)
-        find_strategy(self.strategy)
-        if self.since:
-            parse_moment(self.since, "--since")
-        if self.min_gap:
-            parse_seconds(self.min_gap, "--min-gap")
-        if self.packet_length == 0:
-            raise BadValueError("--packet must be longer than zero")
-
-    @property
-    def packet_length(self) -> int | None:
-        """In microseconds."""
-        if self.packet is None:
-            return None
-        return int(parse_seconds(self.packet, "--packet") * MICROSECONDS)
+    min_gap: int = 0  # microseconds
+    packet: int | None = None  # likewise
+    priority: Sequence[tuple[LabelRow, float]] = ()  # the rows of a file, with their scores

@@ -10,7 +10,7 @@ from framesift.storage.table import SampleTable
 BLOCKS = 20  # of a video that is cut
 SHORTEST_BLOCK = 10 * MICROSECONDS  # unless that leaves fewer than four
 GAP = 0.2  # the share at the end of each block that neither side uses
-TEST_SHARE = 0.3
+TEST_SHARE, VALIDATION_SHARE = 0.3, 0.2
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Groups:
     def stretch(self, table: SampleTable, position: int) -> Stretch:
         """Return the group of one of the rows, with the gaps on both its sides."""
         row, length = self.rows[position], int(self.lengths[position])
-        source = table.source_ids[table.sources[row]]
+        source = table.source_id(table.sources[row])
         if not length:
             return Stretch(source, 0, None)
         start = int(table.times[row]) // length * length
@@ -35,7 +35,7 @@ class Groups:
 def grouped(table: SampleTable, rows: np.ndarray, cut_videos: bool) -> Groups:
     """`rows` are in order. Without `cut_videos`, each video is one group."""
     used, firsts, sources = np.unique(table.sources[rows], return_index=True, return_inverse=True)
-    kinds = np.array([table.catalogue.sources[table.source_ids[n]].kind for n in used], str)
+    kinds = table.kinds[used].astype(str)
     times = table.times[rows]
     spans = np.maximum.reduceat(times, firsts) + 1 if len(rows) else times
     lengths = np.maximum(-(-spans // BLOCKS), np.minimum(SHORTEST_BLOCK, -(-spans // 4)))
@@ -67,3 +67,22 @@ def for_testing(groups: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray
     count = max(1, round(TEST_SHARE * total))
     start = np.random.default_rng([seed, 1]).random()
     return np.isin(places, ((np.arange(count) + start) * total / count).astype(int))
+
+
+def for_validation(table: SampleTable, rows: np.ndarray) -> np.ndarray:
+    """Return about a fifth of some rows: whole sources, or the last frames of the only one.
+
+    Sources go by their ids, which are digests, so the split changes little as labels are added.
+    """
+    keys, sources, sizes = np.unique(
+        table.source_keys[table.sources[rows]], return_inverse=True, return_counts=True
+    )
+    wanted = max(1, round(VALIDATION_SHARE * len(rows)))
+    if len(keys) < 2:
+        return rows[max(1, len(rows) - wanted) :]
+    is_taken = np.zeros(len(keys), bool)
+    for source, size in enumerate(sizes.tolist()):
+        if size <= wanted:
+            is_taken[source], wanted = True, wanted - size
+    is_taken[sizes.argmin()] |= not is_taken.any()
+    return rows[is_taken[sources]]

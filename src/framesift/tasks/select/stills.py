@@ -2,23 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from more_itertools import chunked
 
-from framesift.errors import SourceError, reason_of
+from framesift.errors import AccessError, Failure, SourceError, reason_of
 from framesift.execution.progress import track
 from framesift.execution.workers import Workers
 from framesift.media.clips import clip
 from framesift.media.pictures import Converter
 from framesift.storage.files import Folder
-from framesift.storage.records import MICROSECONDS, Location, Source
-from framesift.storage.store import Store
-from framesift.storage.table import source_id_of
+from framesift.storage.records import MICROSECONDS, Location, Source, source_id_of
+from framesift.storage.snapshot import Snapshot
 from framesift.tasks.ingest.discovery import reading
-from framesift.tasks.ingest.source_frames import as_held, frames_at
-from framesift.tasks.maintain.status import Failure
+from framesift.tasks.ingest.source_frames import as_held, frames_at, still_name
 from framesift.tasks.select.picks import Pick
 
 # A job's files wait in memory until their source is known not to have changed under them.
@@ -35,10 +34,6 @@ class StillJob:
     picks: list[Pick]  # in order of time
 
 
-def still_name(sample_id: str) -> str:
-    return f"stills/{sample_id}.jpg"
-
-
 def saved_name(pick: Pick) -> str:
     """Return where in the store a pick's still or clip is kept."""
     if pick.end is None:
@@ -47,7 +42,7 @@ def saved_name(pick: Pick) -> str:
 
 
 def encode_picks(
-    store: Store,
+    snapshot: Snapshot,
     picks: Iterable[Pick],
     workers: Workers,
     *,
@@ -59,23 +54,23 @@ def encode_picks(
     Return the sizes of all that could be had, by id, and the sources of the others. `each` is
     called with each one's bytes, where it is made. A row of ready-made features has no picture.
     """
-    catalogue = store.journal.latest()
     by_source = defaultdict(list)
     for pick in sorted({pick.id: pick for pick in picks}.values(), key=lambda pick: pick.time):
         by_source[source_id_of(pick.id)].append(pick)
+    sources, places = snapshot[Source].by_field(by_source), snapshot.places_of(by_source)
     jobs = [
         StillJob(
-            catalogue.sources[source],
-            [catalogue.locations[url] for url in catalogue.names[source]],
+            sources[source],
+            places[source],
             some[start : start + step],
         )
         for source, some in by_source.items()
-        if catalogue.sources[source].kind != "features"
+        if sources[source].kind != "features"
         for step in [STILLS_PER_JOB if some[0].end is None else CLIPS_PER_JOB]
         for start in range(0, len(some), step)
     ]
     batches = list(chunked(jobs, max(1, min(SOURCES_PER_JOB, len(jobs) // (4 * workers.count)))))
-    encode = partial(encode_source_picks, store=store.url, save=save, each=each)
+    encode = partial(encode_source_picks, store=snapshot.folder.url, save=save, each=each)
     encoding = workers.completed(encode, batches)
     sizes, failures = {}, set()
     for found, failed in track(encoding, "Reading the picks from their sources", len(batches)):
@@ -105,7 +100,8 @@ def encode_source_picks(
         for pick, data in zip(wanted, files, strict=True):
             sizes[pick.id] = len(data)
             if save:
-                folder.write(saved_name(pick), data)
+                with suppress(AccessError):
+                    folder.write(saved_name(pick), data)
             if each:
                 each(pick, data)
     return sizes, failures

@@ -16,9 +16,8 @@ from framesift.media.live import Connection
 from framesift.media.secrets import without_secrets
 from framesift.media.video import Frame
 from framesift.storage.files import S3, plain_url
-from framesift.storage.records import MICROSECONDS, Source
-from framesift.storage.store import Store
-from framesift.storage.table import MILLISECOND, SOURCE_ID_LENGTH
+from framesift.storage.journal import Journal
+from framesift.storage.records import MICROSECONDS, MILLISECOND, SOURCE_ID_LENGTH, Source
 from framesift.tasks.ingest.crops import parse_crop
 from framesift.tasks.ingest.discovery import discover, reading
 from framesift.tasks.ingest.registration import register_one
@@ -51,12 +50,12 @@ def is_file(url: str) -> bool:
     return stat.S_ISREG(mode) or stat.S_ISDIR(mode)
 
 
-def file_feed(store: Store, url: str, rate: Fraction, setup: Setup) -> Feed:
+def file_feed(journal: Journal, url: str, rate: Fraction, setup: Setup) -> Feed:
     """The file becomes the source that ingest would make of it, so its frames keep their ids."""
     files = discover([url])
     if [file.url for file in files] != [plain_url(url)]:
         raise BadValueError(f"{url} is a folder: stream one file, or use ingest and replay")
-    file, source = register_one(store, files[0], setup)
+    file, source = register_one(journal, files[0], setup)
     if source.kind != "video":
         raise BadValueError(f"{url} is no video: use ingest and replay")
 
@@ -70,7 +69,7 @@ def file_feed(store: Store, url: str, rate: Fraction, setup: Setup) -> Feed:
 
 
 def live_feed(
-    store: Store,
+    journal: Journal,
     url: str,
     rate: Fraction,
     setup: Setup,
@@ -85,11 +84,18 @@ def live_feed(
     digest = hashlib.sha256(
         repr((name, setup.camera, setup.crop and parse_crop(setup.crop))).encode()
     ).hexdigest()
-    known = store.journal.latest().sources.get(digest[:SOURCE_ID_LENGTH])
-    if digest[:SOURCE_ID_LENGTH] in store.journal.latest().forgotten:
-        raise BadValueError(f"{name} was forgotten: to stream it anew, name it with --camera")
+    known = journal.latest()[Source].get(digest[:SOURCE_ID_LENGTH])
+    if known and known.forgotten:
+        raise BadValueError(f"{name} was forgotten: lift the ban with `forget(lift=True)`")
     source = known or Source(
-        *(digest[:SOURCE_ID_LENGTH], digest, 0, False, 0, "", started, started),
+        id=digest[:SOURCE_ID_LENGTH],
+        digest=digest,
+        duration=0,
+        seekable=False,
+        packets=0,
+        packet_digest="",
+        modified=started,
+        started=started,
         kind="stream",
         camera=setup.camera or name,
     )

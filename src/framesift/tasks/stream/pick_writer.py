@@ -11,28 +11,32 @@ from math import floor
 import numpy as np
 from msgspec.structs import replace
 
-from framesift.api.quantities import Rate
 from framesift.errors import StorageError
 from framesift.selectors.stream_sampler import REMEMBERED, StreamSampler
 from framesift.storage.arrays import write_group
-from framesift.storage.catalogue import Catalogue
+from framesift.storage.journal import Journal
 from framesift.storage.records import (
+    CLASSES,
     MICROSECONDS,
+    MILLISECOND,
     Embedder,
     Location,
     Part,
+    Picks,
     Piece,
     Record,
     Segment,
     Selection,
 )
-from framesift.storage.store import Store
-from framesift.storage.table import MILLISECOND, sample_id
+from framesift.storage.samples import sample_id
+from framesift.storage.snapshot import Snapshot
+from framesift.storage.table import SampleTable
 from framesift.tasks.ingest.recipes import binding
+from framesift.tasks.ingest.source_frames import still_name
 from framesift.tasks.maintain.compaction import tidy
-from framesift.tasks.select.picks import pick_at
-from framesift.tasks.select.selection import Selected, next_round
-from framesift.tasks.select.stills import still_name
+from framesift.tasks.select.picks import recorded_picks
+from framesift.tasks.select.request import Rate
+from framesift.tasks.select.rounds import Selected, next_round, round_target
 from framesift.tasks.stream.feed import Feed
 from framesift.tasks.stream.replay import MODE, REASON, STRATEGY
 
@@ -41,19 +45,27 @@ class PickWriter:
     """A stream's picks in the store: one round for a file, and one a day for a live source."""
 
     def __init__(
-        self, store: Store, feed: Feed, recipe: Embedder, rate: Fraction, seed: int
+        self,
+        journal: Journal,
+        feed: Feed,
+        recipe: Embedder,
+        rate: Fraction,
+        seed: int,
+        target: str | None,
     ) -> None:
-        self._store, self._feed, self._recipe, self._rate = store, feed, recipe, rate
+        self._journal, self._feed, self._recipe, self._rate = journal, feed, recipe, rate
         self._seed, self._mark = seed, f"stream {feed.source.id}"
-        self.source, catalogue = feed.source, store.journal.latest()
-        binding(store, catalogue, recipe)
-        self._table = table = store.table(only={feed.source.id})
-        rounds = self._rounds(catalogue)
-        self._rows = table.rows_with(sample for round_ in rounds for sample in round_.samples)
+        self.source, snapshot = feed.source, journal.latest()
+        binding(snapshot, recipe)
+        self._target = round_target(snapshot, target)
+        self._table = table = self._own_table(snapshot)
+        rounds = self._rounds(snapshot)
+        self._rows = table.rows_with(at for round_ in rounds for at in snapshot.picked[round_.id])
+        self._recorded = self._picks(snapshot)
         self._first_round = max(0, len(rounds) - 1)
         self.elsewhere = set(map(table.id_of, table.taken()))
         is_live = feed.source.kind == "stream"
-        times = table.times[table.rows_of(feed.source.id) if is_live else self._rows]
+        times = table.times[table.rows_between(feed.source.id) if is_live else self._rows]
         self.latest = int(times.max(initial=-MILLISECOND))  # the time of the last pick
 
     def sampler(self, budget: Rate, steady: bool) -> StreamSampler:
@@ -82,7 +94,7 @@ class PickWriter:
 
     def keep(self, time: int, features: np.ndarray, jpeg: bytes) -> str:
         """Save the still first, since the video is gone afterwards. Return the pick's id."""
-        source, folder, pick = self.source, self._store.folder, self.id_at(time)
+        source, folder, pick = self.source, self._journal.folder, self.id_at(time)
         folder.write(still_name(pick), jpeg)
         arrays = {
             "features": features,
@@ -95,40 +107,53 @@ class PickWriter:
         )
         segment = Segment(write_group(folder, "segments", arrays), (Part(source.id, piece, 1),))
         now, is_live = datetime.now(UTC), source.kind == "stream"
-        occasion = f"{self._mark} {now:%F}" if is_live else self._mark
+        key = f"{self._mark} {now:%F}" if is_live else self._mark
 
-        def decide(catalogue: Catalogue) -> list[Record]:
-            last = [round_ for round_ in self._rounds(catalogue)[-1:] if round_.samples]
-            if last and int(last[0].samples[-1].partition("-")[2]) * MILLISECOND > self.latest:
+        def decide(snapshot: Snapshot) -> list[Record]:
+            last = self._rounds(snapshot)[-1:]
+            if self._picks(snapshot) != self._recorded:
                 raise StorageError(f"another process streams {self._feed.name} into this store")
-            name = (
-                last[0].id
-                if last and occasion in last[0].idempotency_keys
-                else next_round(catalogue)
-            )
-            head = name, now, STRATEGY, MODE, self._seed
-            records: list[Record] = binding(self._store, catalogue, self._recipe)
+            records: list[Record] = binding(snapshot, self._recipe)
             if is_live:
                 place = Location(self._feed.name, digest=source.digest)
                 records += [replace(source, duration=time), place]
-            picked = Selection(*head, (pick,), (1.0,), (REASON,), idempotency_keys=(occasion,))
-            return [*records, segment, picked]
+            if last and key in last[0].idempotency_keys:
+                name = last[0].id
+            else:
+                name = next_round(snapshot)
+                round_ = Selection(name, now, STRATEGY, MODE, self._seed, self._target)
+                records.append(replace(round_, idempotency_keys=(key,)))
+            return [*records, segment, Picks(name, (pick,), (1.0,), (REASON,))]
 
-        self._store.journal.commit(decide)
-        self.latest = time
-        tidy(self._store)
+        self._journal.commit(decide)
+        self.latest, self._recorded = time, self._recorded + 1
+        tidy(self._journal)
         return pick
 
     def result(self, seen: int) -> Selected:
         """Return the picks of the round that was open at the start, and of those since."""
-        rounds = self._rounds(self._store.journal.latest())[self._first_round :]
-        table = self._store.table(only={self.source.id})
-        rows = table.rows_with(sample for round_ in rounds for sample in round_.samples)
-        picks = [pick_at(table, row, 1, REASON, None) for row in rows]
-        return Selected(rounds[-1].id if rounds else None, STRATEGY, MODE, seen, picks, [])
+        table = self._own_table(self._journal.latest())
+        rounds = self._rounds(table.snapshot)[self._first_round :]
+        return Selected(
+            selection=rounds[-1].id if rounds else None,
+            strategy=STRATEGY,
+            target=table.target.name,
+            mode=MODE,
+            pool=seen,
+            samples=[pick for round_ in rounds for pick in recorded_picks(table, round_)],
+            unmatched=[],
+        )
 
-    def _rounds(self, catalogue: Catalogue) -> list[Selection]:
-        rounds = catalogue.standing()
-        return [
-            r for r in rounds if any(mark.startswith(self._mark) for mark in r.idempotency_keys)
-        ]
+    def _own_table(self, snapshot: Snapshot) -> SampleTable:
+        return SampleTable(snapshot, self._target or CLASSES, {self.source.id})
+
+    def _rounds(self, snapshot: Snapshot) -> list[Selection]:
+        return [round_ for round_ in snapshot.standing if self._is_own(round_)]
+
+    def _picks(self, snapshot: Snapshot) -> int:
+        """Count the records of picks that any process has made of this source."""
+        rounds = filter(self._is_own, snapshot.selections)
+        return len(snapshot[Picks].scan([], [round_.id for round_ in rounds]))
+
+    def _is_own(self, round_: Selection) -> bool:
+        return any(key.startswith(self._mark) for key in round_.idempotency_keys)

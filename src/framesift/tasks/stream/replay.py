@@ -1,22 +1,22 @@
 """Replay the stream sampler over stored frames, as each camera would have seen them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from framesift.api.quantities import Rate, parse_rate
 from framesift.execution.progress import track
 from framesift.execution.workers import Workers
 from framesift.selectors.stream_sampler import REMEMBERED, StreamSampler
 from framesift.storage.features import Features
+from framesift.storage.journal import Journal
 from framesift.storage.records import MICROSECONDS
-from framesift.storage.store import open_store
 from framesift.storage.table import SampleTable
 from framesift.tasks.select.candidates import narrowed
-from framesift.tasks.select.picks import pick_at
-from framesift.tasks.select.selection import Choice, Selected, record_round
+from framesift.tasks.select.picks import Pick, pick_at
+from framesift.tasks.select.request import Rate, Request, Scope
+from framesift.tasks.select.rounds import Choice, Selected, record_round
 
 STRATEGY, MODE, REASON = "stream", "diversity", "unlike the picks before it in the stream"
 BLOCK_ROWS = 8192
@@ -32,41 +32,25 @@ class Client:
 
 
 def replay(
-    store: str,
-    budget: str,
-    workers: Workers,
-    seed: int = 0,
-    steady: bool = True,
-    patterns: tuple[str, ...] = (),
-    since: str | None = None,
-    dry_run: bool = False,
+    journal: Journal, request: Request, budget: Rate, steady: bool, workers: Workers, dry_run: bool
 ) -> Selected:
     """Record the picks of all cameras as one round."""
-    rate = parse_rate(budget)
 
-    def choose(table: SampleTable) -> Choice:
-        offered, taken = narrowed(table, None, patterns, since), table.taken()
+    def choose(table: SampleTable, kept: list[Pick]) -> Choice:
+        """Replay all anew after a conflict, since each decision depends on those before it."""
+        offered, taken = narrowed(table, request.scope), table.taken()
         offered[taken] = False
-        rows = _replayed(table, offered, taken, rate, seed, steady, workers)
-        return Choice(
-            [pick_at(table, row, 1, REASON, None) for row in rows], MODE, int(offered.sum())
-        )
+        rows = _replayed(table, offered, taken, budget, request.seed, steady, workers)
+        return Choice([pick_at(table, row, 1, REASON) for row in rows], MODE, int(offered.sum()))
 
-    return record_round(open_store(store), choose, STRATEGY, seed, dry_run=dry_run)
+    return record_round(journal, request, choose, dry_run=dry_run)
 
 
 def replay_stream(
-    store: str,
-    budget: int,
-    seed: int,
-    workers: Workers,
-    only: Collection[str] | None = None,
-    patterns: tuple[str, ...] = (),
-    since: str | None = None,
+    table: SampleTable, scope: Scope, budget: int, seed: int, workers: Workers
 ) -> list[str]:
-    """Return the ids that it would take of some sources, whatever was picked. Record nothing."""
-    table = open_store(store).table()
-    offered = narrowed(table, only, patterns, since)
+    """Return the ids that the sampler would take, whatever was picked. Record nothing."""
+    offered = narrowed(table, scope)
     rows = _replayed(table, offered, np.empty(0, int), Rate(budget), seed, True, workers)
     return [table.id_of(row) for row in rows]
 
@@ -78,9 +62,7 @@ def streams(table: SampleTable, wanted: np.ndarray) -> Iterator[tuple[str, np.nd
     weak a guess, so otherwise the sources follow one another by name.
     """
     names, cameras = table.cameras()
-    sources = [table.catalogue.sources[source] for source in table.source_ids]
-    is_dated = np.array([source.started is not None for source in sources], bool)
-    lengths = np.array([max(source.duration, MICROSECONDS) for source in sources], np.int64)
+    is_dated, lengths = table.states_start, np.maximum(table.durations, MICROSECONDS)
     moments, rows = table.moments(), np.flatnonzero(wanted)
     rows = rows[np.argsort(cameras[rows], kind="stable")]
     for own in np.split(rows, np.flatnonzero(np.diff(cameras[rows])) + 1) if len(rows) else ():

@@ -6,67 +6,70 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from framesift.api.quantities import Rate, parse_rate, parse_seconds
 from framesift.errors import BadValueError
 from framesift.media.change import has_changed
 from framesift.media.pictures import Converter, upright_size
+from framesift.storage.journal import Journal
 from framesift.storage.records import MICROSECONDS
-from framesift.storage.store import open_store
 from framesift.tasks.ingest.crops import crop_within
 from framesift.tasks.ingest.pieces import rate_of
 from framesift.tasks.ingest.recipes import embedder_for, recipe_of
 from framesift.tasks.ingest.setup import Setup
-from framesift.tasks.select.selection import Selected
+from framesift.tasks.select.request import Rate
+from framesift.tasks.select.rounds import Selected
 from framesift.tasks.stream.feed import file_feed, is_file, live_feed
 from framesift.tasks.stream.pick_writer import PickWriter
 
 
 @dataclass(frozen=True)
-class Watch:
-    """What a user asks of a stream, in the user's words."""
+class Sampling:
+    """What is asked of a stream."""
 
     source: str
-    budget: str  # "60/hour", or "50" of a file or a `duration`
+    budget: Rate  # a count alone needs a file or a `duration`
     fps: float = 1
     embedder: str | None = None
-    duration: str | None = None
-    camera: str | None = None
-    crop: str | None = None
+    duration: float | None = None  # seconds
+    setup: Setup = Setup()
     seed: int = 0
     steady: bool = True
+    target: str | None = None
+
+    def __post_init__(self) -> None:
+        rate_of(self.fps)
+        budget, duration, has_end = self.budget, self.duration, is_file(self.source)
+        if duration == 0 or (duration and has_end):
+            raise BadValueError(
+                "`duration=` must be longer than zero, and is for live streams only"
+            )
+        if not (budget.per or has_end or duration):
+            raise BadValueError(
+                "a live stream has no known end: give `budget=` as a rate, such as "
+                f"{budget.count}/hour, or add `duration=`"
+            )
 
 
-def stream(watch: Watch, store: str, tell: Callable[[str], None] = lambda _: None) -> Selected:
+def stream(journal: Journal, asked: Sampling, tell: Callable[[str], None]) -> Selected:
     """Run until the source ends, the duration is over, or Ctrl-C. Return the latest round."""
-    budget, rate, has_end = parse_rate(watch.budget), rate_of(watch.fps), is_file(watch.source)
-    duration = (
-        None if watch.duration is None else float(parse_seconds(watch.duration, "--duration"))
-    )
-    if duration == 0 or (duration and has_end):
-        raise BadValueError("--duration must be longer than zero, and is for live streams only")
-    if not (budget.per or has_end or duration):
-        raise BadValueError(
-            "a live stream has no known end: give --budget as a rate, such as "
-            f"{budget.count}/hour, or add --duration"
-        )
-    budget, opened = Rate(budget.count, budget.per or duration), open_store(store, create=True)
-    name, setup = embedder_for(opened, watch.embedder), Setup(watch.camera, crop=watch.crop)
+    budget = Rate(asked.budget.count, asked.budget.per or asked.duration)
+    rate, has_end, setup = rate_of(asked.fps), is_file(asked.source), asked.setup
+    name = embedder_for(journal.latest(), asked.embedder)
     from framesift.models.embedder import load_embedder
 
     network, converter = load_embedder(name), Converter()
     feed = (
-        file_feed(opened, watch.source, rate, setup)
+        file_feed(journal, asked.source, rate, setup)
         if has_end
-        else live_feed(opened, watch.source, rate, setup, duration, tell)
+        else live_feed(journal, asked.source, rate, setup, asked.duration, tell)
     )
-    writer = PickWriter(opened, feed, recipe_of(network), rate, watch.seed)
-    sampler, reference = writer.sampler(budget, watch.steady), None
+    writer = PickWriter(journal, feed, recipe_of(network), rate, asked.seed, asked.target)
+    sampler, reference = writer.sampler(budget, asked.steady), None
     with suppress(KeyboardInterrupt):
         for frame, time in feed.frames(writer.latest):
             if writer.id_at(time) in writer.elsewhere:
                 continue
-            if watch.crop and not has_end and writer.latest < 0:  # pixels need a frame's size
-                crop = crop_within(watch.crop, upright_size(frame))
+            if setup.crop and not has_end and writer.latest < 0:  # pixels need a frame's size
+                crop = crop_within(setup.crop, upright_size(frame))
                 writer.source = replace(writer.source, crop=crop)
             outline = converter.outline(frame, writer.source.crop)
             if reference is None or has_changed(reference, outline):

@@ -8,12 +8,11 @@ import numpy as np
 from framesift.execution.progress import track
 from framesift.execution.workers import Workers
 from framesift.reports.assessment import Assessment
-from framesift.storage.store import open_store
 from framesift.storage.table import SampleTable
 from framesift.tasks.select.splits import grouped, stratified_order
 from framesift.tasks.train.labelled import (
     are_picks,
-    lack_of_labels,
+    require_labels,
     selectors_picks,
     testable,
     training_rows,
@@ -38,7 +37,7 @@ class Folds:
 
     basis: Literal["holdout", "labels", "picks"]
     noun: str
-    folds: list[Fold]
+    each: list[Fold]
 
 
 @dataclass(frozen=True)
@@ -53,17 +52,11 @@ class FoldJob:
     threads: int | None
 
 
-def assess_store(store: str, seed: int, workers: Workers) -> Assessment | str:
-    exam = make_folds(table := open_store(store).table(), seed)
-    return exam if isinstance(exam, str) else assess(table, exam, seed, workers)
-
-
-def make_folds(table: SampleTable, seed: int) -> Folds | str:
-    """Return the folds, or the reason why there are none."""
-    rows = training_rows(table, seed)
-    test_rounds = [round_ for round_ in table.catalogue.standing() if round_.held]
-    test = np.unique(table.rows_with(sample for r in test_rounds for sample in r.samples))
-    if len(test := test[table.labels[test] >= 0]) and not lack_of_labels(table, rows):
+def make_folds(table: SampleTable, seed: int) -> Folds:
+    require_labels(table, rows := training_rows(table, seed))
+    test_rounds = [round_ for round_ in table.rounds if round_.held]
+    test = np.unique([row for round_ in test_rounds for row in table.picked(round_)]).astype(int)
+    if len(test := test[table.labels[test] >= 0]):
         stretches, groups = [s for round_ in test_rounds for s in round_.held], np.zeros_like(test)
         for number, stretch in enumerate(stretches):
             span = table.rows_between(stretch.source, stretch.start, stretch.end)
@@ -71,8 +64,7 @@ def make_folds(table: SampleTable, seed: int) -> Folds | str:
         is_cut = any(stretch.end is not None for stretch in stretches)
         return Folds("holdout", grouped(table, test, is_cut).noun, [Fold(rows, test, groups)])
 
-    if isinstance(found := testable(table, rows), str):
-        return found
+    found = testable(table, rows)
     labels = table.labels[found.rows]
     has_label = labels >= 0
     names, numbers = np.unique(found.numbers[has_label], return_inverse=True)
@@ -88,12 +80,12 @@ def make_folds(table: SampleTable, seed: int) -> Folds | str:
     )
 
 
-def assess(table: SampleTable, exam: Folds, seed: int, workers: Workers) -> Assessment:
-    order, threads = _order_of_labelling(table, seed), workers.threads_each(len(exam.folds))
-    sizes = [int((table.labels[fold.train] >= 0).sum()) for fold in exam.folds]
+def assess(table: SampleTable, folds: Folds, seed: int, workers: Workers) -> Assessment:
+    order, threads = _order_of_labelling(table, seed), workers.threads_each(len(folds.each))
+    sizes = [int((table.labels[fold.train] >= 0).sum()) for fold in folds.each]
     shares = [share for share in SHARES if share == 1 or share * min(sizes) >= FEWEST_LABELS]
     jobs = []
-    for number, fold in enumerate(exam.folds):
+    for number, fold in enumerate(folds.each):
         known = np.flatnonzero(table.labels[fold.train] >= 0)
         known = known[np.argsort(order[fold.train[known]], kind="stable")]
         pool, test = table.features[fold.train], table.features[fold.test]
@@ -101,23 +93,23 @@ def assess(table: SampleTable, exam: Folds, seed: int, workers: Workers) -> Asse
         jobs.append(FoldJob(number, pool, known, labels, len(table.classes), test, shares, threads))
     results = dict(track(workers.completed(score_fold, jobs, wants_gpu=True), "Testing", len(jobs)))
     chances = np.concatenate([results[number] for number in range(len(jobs))], axis=1)
-    tested = np.concatenate([fold.test for fold in exam.folds])
+    tested = np.concatenate([fold.test for fold in folds.each])
     cameras, camera_of = table.cameras()
     return Assessment(
-        exam.basis,
-        HEAD,
-        table.classes,
-        cameras,
-        exam.noun,
-        [table.id_of(row) for row in tested],
-        np.concatenate([fold.groups for fold in exam.folds]),
-        camera_of[tested],
-        table.labels[tested],
-        chances[-1].argmax(axis=1),
-        chances[-1].max(axis=1),
-        [round(share * float(np.mean(sizes))) for share in shares],
-        chances.argmax(axis=2) == table.labels[tested],
-        len(np.setdiff1d(jobs[0].labels, table.labels[tested])),
+        basis=folds.basis,
+        method=HEAD,
+        classes=table.classes,
+        cameras=cameras,
+        noun=folds.noun,
+        ids=[table.id_of(row) for row in tested],
+        groups=np.concatenate([fold.groups for fold in folds.each]),
+        camera=camera_of[tested],
+        truth=table.labels[tested],
+        guess=chances[-1].argmax(axis=1),
+        confidence=chances[-1].max(axis=1),
+        counts=[round(share * float(np.mean(sizes))) for share in shares],
+        was_right=chances.argmax(axis=2) == table.labels[tested],
+        untested=len(np.setdiff1d(jobs[0].labels, table.labels[tested])),
     )
 
 
@@ -135,10 +127,10 @@ def _order_of_labelling(table: SampleTable, seed: int) -> np.ndarray:
     """Picks go as they were picked. Other labels come before at random, by video if many."""
     rng = np.random.default_rng(seed)
     order = rng.random(len(table)) - 2
-    videos = [table.catalogue.sources[source].kind == "video" for source in table.source_ids]
-    if sum(videos) >= 2 * FOLDS:
+    videos = table.kinds == "video"
+    if videos.sum() >= 2 * FOLDS:
         by_source = (rng.random(len(videos)) - 2)[table.sources]
-        order = np.where(np.array(videos)[table.sources], by_source, order)
+        order = np.where(videos[table.sources], by_source, order)
     picks = selectors_picks(table)
     order[picks] = np.arange(len(picks))
     return order

@@ -2,7 +2,11 @@
 
 import numpy as np
 
+from framesift.errors import TooFewLabelsError
+from framesift.selectors.round import RANDOM
+from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
+from framesift.tasks.select.holdout import TESTING
 from framesift.tasks.select.splits import Groups, grouped
 
 MOST_LABELS, MOST_CLASSES = 20_000, 1000
@@ -16,7 +20,7 @@ def labelled_rows(table: SampleTable, wanted: np.ndarray, most: int, seed: int) 
         return rows
     # Labels given one by one cost the most, so they are kept before those of whole videos.
     order = np.random.default_rng(seed).random(len(table))
-    order[table.labelled_by_id] -= 1
+    order[table.annotated_by_id] -= 1
     return np.sort(rows[np.argsort(order[rows], kind="stable")[:most]])
 
 
@@ -31,43 +35,51 @@ def training_rows(table: SampleTable, seed: int) -> np.ndarray:
     return np.union1d(rows, np.random.default_rng(seed).choice(others, count, replace=False))
 
 
-def lack_of_labels(table: SampleTable, rows: np.ndarray) -> str | None:
-    """Return why nothing can be learned from these rows, if so."""
-    classes = np.setdiff1d(table.labels[rows], [-1])
-    if len(classes) == 1:
-        return "the labels name only one class"
-    if len(classes) > MOST_CLASSES:
-        return f"the labels name {len(classes):,} classes, and the limit is {MOST_CLASSES:,}"
-    if len(classes):
-        return None
+def require_labels(table: SampleTable, rows: np.ndarray) -> None:
+    """Say why nothing can be learned from these rows, if so."""
+    count = len(np.setdiff1d(table.labels[rows], [-1]))
+    if count == 1:
+        raise TooFewLabelsError("the labels name only one class")
+    if count > MOST_CLASSES:
+        raise TooFewLabelsError(
+            f"the labels name {count:,} classes, and the limit is {MOST_CLASSES:,}"
+        )
+    if count:
+        return
     if (table.labels[table.held_out()] >= 0).any():
-        return "only the test set has labels"
-    if table.catalogue.boxes:
-        return "the labels are boxes, not classes"
-    return "none of these frames has a label yet"
+        raise TooFewLabelsError("only the test set has labels")
+    labelled = table.snapshot.labelled_targets
+    if labelled == [BOXES] or table.target.name == BOXES:
+        raise TooFewLabelsError("the labels are boxes, not classes")
+    if labelled and table.target.name not in labelled:
+        raise TooFewLabelsError(f"the target {table.target.name!r} has no label yet")
+    raise TooFewLabelsError("none of these frames has a label yet")
 
 
-def testable(table: SampleTable, rows: np.ndarray) -> Groups | str:
-    """Group rows so that some groups can test what the others teach, or say why not.
+def testable(table: SampleTable, rows: np.ndarray) -> Groups:
+    """Group rows so that some groups can test what the others teach.
 
     Videos stay whole, unless all labels are in one, which is then cut into blocks of time.
     """
-    if lack := lack_of_labels(table, rows):
-        return lack
+    require_labels(table, rows)
     labelled = rows[table.labels[rows] >= 0]
     groups = grouped(table, rows, cut_videos=not np.ptp(table.sources[labelled]))
     labels = table.labels[groups.rows]
     pairs = np.unique([labels[labels >= 0], groups.numbers[labels >= 0]], axis=1)
     classes = len(np.unique(pairs[0]))
     if classes < 2 or pairs.shape[1] == classes:
-        return f"no class is in more than one of the {groups.noun}, and a test must not share one"
+        raise TooFewLabelsError(
+            f"no class is in more than one of the {groups.noun}, and a test must not share one"
+        )
     return groups
 
 
 def selectors_picks(table: SampleTable) -> np.ndarray:
     """Return the rows that were picked other than at random, oldest first."""
-    rounds = [r for r in table.catalogue.selections if r.mode != "random" and not r.held]
-    return table.rows_with(sample for round_ in rounds for sample in round_.samples)
+    rounds = [round_ for round_ in table.rounds if round_.mode not in (RANDOM, TESTING)]
+    return table.rows_with(
+        sample for round_ in rounds for sample in table.snapshot.picked[round_.id]
+    )
 
 
 def are_picks(table: SampleTable, rows: np.ndarray) -> bool:

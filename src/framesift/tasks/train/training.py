@@ -8,15 +8,20 @@ from typing import Any
 from uuid import uuid4
 
 import numpy as np
+from google_crc32c import value as crc32c
+from msgspec import structs
 from safetensors.numpy import save
 
+from framesift.errors import StorageError, TooFewLabelsError
 from framesift.execution.progress import track
 from framesift.execution.workers import Workers
 from framesift.models.head import Head
 from framesift.reports.assessment import Assessment
 from framesift.storage.arrays import write_group
-from framesift.storage.records import Model
-from framesift.storage.store import open_store
+from framesift.storage.journal import Journal
+from framesift.storage.models import SOURCES, is_made_of
+from framesift.storage.records import Model, Record
+from framesift.storage.snapshot import Snapshot
 from framesift.storage.table import SampleTable
 from framesift.tasks.predict.probabilities import noted_guesses
 from framesift.tasks.select.picks import pick_at
@@ -28,7 +33,7 @@ from framesift.tasks.train.finetuning import (
     network_guesses,
     tune,
 )
-from framesift.tasks.train.labelled import labelled_rows, lack_of_labels, training_rows
+from framesift.tasks.train.labelled import labelled_rows, require_labels, training_rows
 
 FINETUNED = "fine-tuned network"
 
@@ -36,60 +41,103 @@ FINETUNED = "fine-tuned network"
 @dataclass(frozen=True)
 class Trained:
     version: int
+    target: str
     file: str  # safetensors
     method: str
     classes: list[str]
     labels: int
     device: str
-    assessment: Assessment | str  # or why there is none
     resumed: int = 0  # epochs taken from a checkpoint
 
 
-def train(store: str, seed: int, workers: Workers, epochs: int | None = None) -> Trained | str:
-    """Fit a head and, with `epochs`, fine-tune the network too. Or say why the labels won't do."""
-    opened = open_store(store)
-    table = opened.table()
-    rows, embedder = training_rows(table, seed), table.catalogue.embedder
-    if lack := lack_of_labels(table, rows):
-        return lack
-    name, exam = check_tunable(table) if epochs else "", make_folds(table, seed)
-    if epochs and not isinstance(exam, str):  # a network for each fold would take too long
-        if lack_of_labels(table, exam.folds[0].train):
-            exam = "a test would leave only one class to train on"
-        else:
-            exam, rows = replace(exam, folds=exam.folds[:1]), exam.folds[0].train
+def train(
+    journal: Journal, table: SampleTable, seed: int, workers: Workers, epochs: int | None = None
+) -> tuple[Trained, Assessment | TooFewLabelsError]:
+    """Fit a head and, with `epochs`, fine-tune the network too. Test it if the labels allow."""
+    require_labels(table, rows := training_rows(table, seed))
+    embedder = check_tunable(table) if epochs else ""
+    assessment: Assessment | TooFewLabelsError
+    try:
+        folds = make_folds(table, seed)
+        if epochs:  # a network for each fold would take too long
+            folds = replace(folds, each=folds.each[:1])
+            if len(np.setdiff1d(table.labels[folds.each[0].train], [-1])) < 2:
+                raise TooFewLabelsError("a test would leave only one class to train on")
+            rows = folds.each[0].train
+        assessment = assess(table, folds, seed, workers)
+    except TooFewLabelsError as error:
+        assessment = error
     known = np.flatnonzero(table.labels[rows] >= 0)
     codes, labels = np.unique(table.labels[rows[known]], return_inverse=True)
     classes = [table.classes[code] for code in codes]
     fit = partial(fit_heads, known=known, labels=labels)
     fitting = workers.completed(fit, [table.features[rows]], wants_gpu=True)
     ((head, logistic, device),) = track(fitting, "Training", 1)
-    assessment = exam if isinstance(exam, str) else assess(table, exam, seed, workers)
 
     arrays, method, count, resumed = head.arrays(), HEAD, len(known), 0
     if epochs:
         some = labelled_rows(table, np.isin(np.arange(len(table)), rows), MOST_FRAMES, seed)
-        picks = [pick_at(table, row, 0, "", None) for row in some]
-        labels = codes.searchsorted(table.labels[some])
-        job = Tuning(opened.url, name, classes, picks, labels, logistic, epochs, seed)
+        job = Tuning(
+            store=journal.folder.url,
+            embedder=embedder,
+            classes=classes,
+            picks=[pick_at(table, row) for row in some],
+            labels=codes.searchsorted(table.labels[some]),
+            logistic=logistic,
+            epochs=epochs,
+            seed=seed,
+        )
         (tuned,) = track(workers.completed(tune, [job], wants_gpu=True), "Fine-tuning", 1)
-        guessed, chances = network_guesses(table, job, tuned.network, workers)
+        guessed, chances = network_guesses(table, job, tuned, workers)
         arrays |= noted_guesses(table, guessed, chances)
-        file, method, count, resumed = tuned.network, FINETUNED, tuned.frames, tuned.resumed
-        if not isinstance(assessment, str):
+        file, checksum, rows = tuned.network, tuned.crc32c, np.union1d(rows, guessed)
+        method, count, resumed = FINETUNED, tuned.frames, tuned.resumed
+        if isinstance(assessment, Assessment):
             assessment = _of_network(assessment, table, guessed, codes, chances)
     else:
-        file = f"models/{uuid4().hex}.safetensors"
         tensors = {key: np.ascontiguousarray(values) for key, values in arrays.items()}
-        opened.folder.write(file, save(tensors, {"classes": json.dumps(classes)}))
-    group = write_group(opened.folder, "models", arrays)
-    model = Model(group, datetime.now(UTC), tuple(classes), count, method, file)
+        data = save(tensors, {"classes": json.dumps(classes)})
+        journal.folder.write(file := f"models/{uuid4().hex}.safetensors", data)
+        checksum = crc32c(data)
+    arrays[SOURCES] = np.unique(table.source_keys[table.sources[rows]])
+    model = Model(
+        name=write_group(journal.folder, "models", arrays),
+        created=datetime.now(UTC),
+        version=0,
+        target=table.target.name,
+        revision=table.target.revision,
+        classes=tuple(classes),
+        samples=count,
+        method=method,
+        file=file,
+        crc32c=checksum,
+    )
+    journal.commit(partial(_numbered, model, table.snapshot))
+    trained = Trained(
+        version=journal.snapshot.summary.models[model.name].version,
+        target=model.target,
+        file=journal.folder.url_of(file),
+        method=method,
+        classes=classes,
+        labels=count,
+        device=device,
+        resumed=resumed,
+    )
+    return trained, assessment
 
-    if not opened.journal.commit(lambda now: [model] if now.embedder == embedder else []):
-        return "the store was moved to another embedder meanwhile"
-    version = opened.journal.latest().models.index(model) + 1
-    url = opened.folder.url_of(file)
-    return Trained(version, url, method, classes, count, device, assessment, resumed)
+
+def _numbered(model: Model, trained_on: Snapshot, snapshot: Snapshot) -> list[Record]:
+    """Give a model the next version, unless what it was made of has gone meanwhile."""
+    forgotten = snapshot.forgotten.keys() - trained_on.forgotten.keys()
+    if snapshot.embedder != trained_on.embedder:
+        cause = "the store was moved to another embedder"
+    elif forgotten and is_made_of(snapshot, model, forgotten):
+        cause = "one of its sources was forgotten"
+    else:
+        return [structs.replace(model, version=snapshot.summary.versions + 1)]
+    for name in model.files:
+        snapshot.folder.remove(name)
+    raise StorageError(f"the new model was not stored, since {cause} meanwhile: run again")
 
 
 def fit_heads(features: Any, known: np.ndarray, labels: np.ndarray) -> tuple[Head, Head, str]:

@@ -1,11 +1,11 @@
 """Budgets, lengths of time and moments, as people type them."""
 
 import re
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
 from framesift.errors import BadValueError
+from framesift.tasks.select.request import Budget, Rate
 
 QUANTITY = re.compile(r"\s*(\d{1,15}(?:\.\d*)?|\.\d+)\s*([a-z%]*)\s*")
 BYTES = {"b": 1} | {
@@ -28,34 +28,13 @@ RATE = re.compile(r"\s*(\d{1,15})\s*(?:(?:/|per)\s*(\d{1,9}(?:\.\d+)?)?\s*([a-z]
 LARGEST_RATE = 100_000  # picks in one period: a restart reads them all
 
 
-@dataclass(frozen=True)
-class Budget:
-    """Just one field is set."""
-
-    count: int = 0
-    share: Fraction = Fraction(0)
-    bytes: int = 0
-
-    def picks(self, pool: int) -> int:
-        """Return the most picks that it allows from a pool of this size."""
-        return self.count or (max(1, int(self.share * pool)) if self.share else pool)
-
-
-@dataclass(frozen=True)
-class Rate:
-    """A stream's budget: a count in all, or in any `per` seconds."""
-
-    count: int
-    per: float | None = None
-
-
-def parse_rate(text: str) -> Rate:
-    match = RATE.fullmatch(text.lower())
+def parse_rate(text: int | str) -> Rate:
+    match = RATE.fullmatch(str(text).lower())
     count, periods, unit = match.groups() if match else ("0", None, None)
     per = float(periods or 1) * SECONDS.get(unit, 0) if unit else None
     if not int(count) or per == 0:
         raise BadValueError(
-            f"--budget {text!r} is not a number of frames (50) or a rate (60/hour, 10/5min)"
+            f"`budget=` {text!r} is not a number of frames (50) or a rate (60/hour, 10/5min)"
         )
     if per and int(count) > LARGEST_RATE:
         raise BadValueError(
@@ -64,7 +43,7 @@ def parse_rate(text: str) -> Rate:
     return Rate(int(count), per)
 
 
-def parse_budget(text: str) -> Budget:
+def parse_budget(text: int | str) -> Budget:
     number, unit = _split(text)
     if number and not unit and number.denominator == 1:
         return Budget(count=int(number))
@@ -73,31 +52,31 @@ def parse_budget(text: str) -> Budget:
     if number * BYTES.get(unit, 0) >= 1:
         return Budget(bytes=int(number * BYTES[unit]))
     raise BadValueError(
-        f"--budget {text!r} is not a number of frames (50), a share (1%) or a size (200MB)"
+        f"`budget=` {text!r} is not a number of frames (50), a share (1%) or a size (200MB)"
     )
 
 
-def parse_seconds(text: str, option: str) -> Fraction:
+def parse_seconds(text: float | str, option: str) -> Fraction:
     number, unit = _split(text)
     if number < 0 or (unit or "s") not in SECONDS:
-        raise BadValueError(f"{option} {text!r} is not a length of time, such as 5s or 2min")
+        raise BadValueError(f"`{option}=` {text!r} is not a length of time, such as 5s or 2min")
     return number * SECONDS[unit or "s"]
 
 
-def parse_moment(text: str, option: str) -> datetime:
+def parse_moment(text: datetime | str, option: str) -> datetime:
     """Read an ISO date or time, which is local unless it says otherwise, or a time ago."""
     number, unit = _split(text)
     try:
         if unit in SECONDS:
             return datetime.now(UTC) - timedelta(seconds=float(number * SECONDS[unit]))
-        return datetime.fromisoformat(text.strip()).astimezone(UTC)
+        return datetime.fromisoformat(str(text).strip()).astimezone(UTC)
     except (ValueError, OverflowError):
         raise BadValueError(
-            f"{option} {text!r} is not a date (2026-05-31), a time (2026-05-31T08:00) "
+            f"`{option}=` {text!r} is not a date (2026-05-31), a time (2026-05-31T08:00) "
             "or a time ago (24h)"
         ) from None
 
 
-def _split(text: str) -> tuple[Fraction, str]:
-    match = QUANTITY.fullmatch(text.lower())
+def _split(text: object) -> tuple[Fraction, str]:
+    match = QUANTITY.fullmatch(str(text).lower())
     return (Fraction(match[1]), match[2]) if match else (Fraction(-1), "?")

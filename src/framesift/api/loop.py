@@ -1,0 +1,73 @@
+"""The steps of `run`, `federate` and `serve` that are no command of their own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from framesift.api import options
+from framesift.api.learning import Learned, Stage, learn
+from framesift.api.notebook import Round
+from framesift.api.store import Store
+from framesift.errors import Failure
+from framesift.execution.workers import Workers
+from framesift.reports.federation import Federation
+from framesift.tasks.evaluate.evaluation import Experiment
+from framesift.tasks.evaluate.report import Findings, check_destination
+from framesift.tasks.federate.server import Network, enrol, federated_round, write_federation
+from framesift.tasks.ingest.recipes import embedder_for
+from framesift.tasks.select.request import Request
+from framesift.tasks.stream.replay import replay_stream
+
+
+@dataclass(frozen=True)
+class Federated:
+    federation: Federation
+    report: str
+    markdown: str
+
+
+def check_run(store: Store, labels: str | None, report: str | None, **ingest: Any) -> None:
+    """Refuse a wrong call before any server starts. `ingest` has the options of an ingest."""
+    if labels:
+        options.label_rows(labels, None)
+    check_destination(report)
+    plan = options.ingest_plan(**ingest)
+    embedder_for(store.snapshot, plan.embedder)
+
+
+def report_on_round(
+    store: Store,
+    round_: Round,
+    request: Request,
+    workers: Workers,
+    stage: Stage,
+    failed: list[Failure],
+    note: str,
+    report: str | None,
+) -> tuple[list[str], Learned]:
+    """Return what the stream sampler would have taken, and what the labels taught."""
+    assert round_.selection
+    scope, seed = request.scope, request.seed
+    table, count = store.refresh().table(round_.target), len(round_.samples)
+    streamed = stage(replay_stream)(table, scope, count, seed, workers)
+    findings = Findings(
+        round_.selection, True, streamed=streamed, failed=failed, note=note, scope=scope
+    )
+    asked = Experiment(scope, (round_.strategy,), budget=count, seed=seed)
+    learned = learn(
+        store.journal, table, asked, workers, report=report, round_=findings, stage=stage
+    )
+    return streamed, learned
+
+
+def enrol_clients(store: Store, target: str | None, report: str | None, **rounds: Any) -> Network:
+    check_destination(report)
+    return enrol(store.table(target, boxes=False), **rounds)
+
+
+def federate(
+    store: Store, network: Network, report: str | None, workers: Workers, stage: Stage
+) -> Federated:
+    for _ in range(network.rounds):
+        network = stage(federated_round)(network, workers)
+    federation, written = stage(write_federation)(store.folder, network, report)
+    return Federated(federation, written.url, written.markdown)

@@ -1,0 +1,128 @@
+"""Turn the options that users give into the typed values that tasks take."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from framesift.api.parsing import parse_budget, parse_moment, parse_seconds
+from framesift.errors import BadValueError
+from framesift.formats.rows import LabelRow, class_name
+from framesift.storage.files import plain_url
+from framesift.storage.records import MICROSECONDS
+from framesift.tasks.select.request import Request, Scope
+
+if TYPE_CHECKING:
+    from framesift.tasks.evaluate.evaluation import Experiment
+    from framesift.tasks.ingest.discovery import SourceFile
+    from framesift.tasks.ingest.ingest import Plan
+
+Path = str | os.PathLike[str]
+Names = Path | Iterable[Path]  # one, or several
+
+LONGEST_TARGET = 100  # characters
+
+
+def listed(names: Names | None) -> list[str]:
+    is_one = isinstance(names, str | os.PathLike)
+    return [os.fspath(name) for name in ([names] if is_one else names or ())]  # type: ignore[union-attr,arg-type]
+
+
+def text(path: Path | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def target_name(name: str | None) -> str | None:
+    """A target's name is spelled as a class's is, so that case makes no difference."""
+    if name is not None and not 0 < len(class_name(name)) <= LONGEST_TARGET:
+        raise BadValueError(f"`target=` must be a name of 1 to {LONGEST_TARGET} characters")
+    return name and class_name(name)
+
+
+def scope(
+    source: Names | None, since: datetime | str | None, only: Collection[str] | None = None
+) -> Scope:
+    return Scope(only, listed(source), parse_moment(since, "since") if since else None)
+
+
+def label_rows(
+    labels: Path | Mapping[str, object], field: str | None
+) -> tuple[list[LabelRow], str]:
+    """Also return where they are from. A key is a sample's id, or the name of a source."""
+    if not isinstance(labels, Mapping):
+        from framesift.tasks.annotate.label_files import read_rows
+
+        return read_rows(os.fspath(labels), field=field), plain_url(labels)
+    names = {key: "" if label is None else class_name(str(label)) for key, label in labels.items()}
+    if blank := [key for key, name in names.items() if not name]:
+        raise BadValueError(f"the label of {blank[0]} is empty: to take one back, use `unlabel()`")
+    rows = [
+        LabelRow(n, name, video=os.fspath(key)) for n, (key, name) in enumerate(names.items(), 1)
+    ]
+    return rows, "a call from Python"
+
+
+def ingest_plan(
+    sources: Names,
+    fps: float = 1,
+    embedder: Path | None = None,
+    files: "list[SourceFile] | None" = None,
+    *,
+    crop: str | Sequence[float] | None = None,
+    **setup: Any,
+) -> "Plan":
+    from framesift.tasks.ingest.ingest import plan_ingest
+    from framesift.tasks.ingest.setup import Setup
+
+    written = crop if crop is None or isinstance(crop, str) else ",".join(map(str, crop))
+    return plan_ingest(listed(sources), fps, text(embedder), Setup(crop=written, **setup), files)
+
+
+def experiment(
+    strategy: str | Sequence[str] = ("auto", "rd-dpp"),
+    since: datetime | str | None = None,
+    source: Names | None = None,
+    **sizes: Any,
+) -> "Experiment":
+    from framesift.tasks.evaluate.evaluation import Experiment
+
+    names = " ".join(listed(strategy)).replace(",", " ").split()
+    return Experiment(scope(source, since), tuple(names), **sizes)
+
+
+def request(
+    budget: int | str,
+    *,
+    target: str | None = None,
+    strategy: str = "auto",
+    seed: int = 0,
+    per_source: int | None = None,
+    per_camera: int | None = None,
+    min_gap: float | str | None = None,
+    since: datetime | str | None = None,
+    source: Names | None = None,
+    priority: Path | None = None,
+    packet: float | str | None = None,
+    only: Collection[str] | None = None,
+) -> Request:
+    """The options of `Store.select`. It raises on a wrong one, so it also serves to check them."""
+    from framesift.selectors.checks import as_count
+    from framesift.selectors.strategies import find_strategy
+    from framesift.tasks.select.priorities import read_scores
+
+    find_strategy(strategy)
+    length = None if packet is None else int(parse_seconds(packet, "packet") * MICROSECONDS)
+    if length == 0:
+        raise BadValueError("`packet=` must be longer than zero")
+    return Request(
+        budget=parse_budget(budget),
+        strategy=strategy,
+        seed=as_count(seed, "`seed=`", 0),
+        target=target_name(target),
+        scope=scope(source, since, only),
+        per_source=None if per_source is None else as_count(per_source, "`per_source=`", 1),
+        per_camera=None if per_camera is None else as_count(per_camera, "`per_camera=`", 1),
+        min_gap=int(parse_seconds(min_gap or 0, "min_gap") * MICROSECONDS),
+        packet=length,
+        priority=read_scores(os.fspath(priority)) if priority else (),
+    )

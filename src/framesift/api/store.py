@@ -1,0 +1,437 @@
+"""The store as users hold it: a method for each command, with its options as keywords.
+
+Each method imports its task when it is called, so that none pays for another's libraries.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace as changed
+from datetime import datetime
+from functools import cached_property
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from framesift.api import options
+from framesift.api.options import Names, Path, listed, target_name
+from framesift.api.parsing import parse_rate, parse_seconds
+from framesift.errors import BadValueError, DamageError, SourceError
+from framesift.execution.workers import Scheduler, Threads, workers_at
+from framesift.formats.rows import class_name
+from framesift.storage.files import Folder, plain_url
+from framesift.storage.journal import Journal
+from framesift.storage.opening import open_journal
+from framesift.storage.records import BOXES, source_id_of
+from framesift.storage.samples import SAMPLE_ID
+from framesift.storage.snapshot import Snapshot
+from framesift.storage.table import Sample, SampleTable
+
+if TYPE_CHECKING:
+    import pyarrow
+    from PIL import Image
+
+    from framesift.api.learning import Learned, Stage
+    from framesift.api.notebook import Round
+    from framesift.tasks.annotate.classes import Classes
+    from framesift.tasks.annotate.importing import Labelled
+    from framesift.tasks.annotate.retracting import Undone, Unlabelled
+    from framesift.tasks.export.round import Exported
+    from framesift.tasks.export.training_set import TrainingSet
+    from framesift.tasks.ingest.discovery import SourceFile
+    from framesift.tasks.ingest.ingest import Ingested
+    from framesift.tasks.ingest.reembed import Reembedded
+    from framesift.tasks.maintain.checking import Checked
+    from framesift.tasks.maintain.compaction import Compacted
+    from framesift.tasks.maintain.forgetting import Forgot, Lifted, Loss
+    from framesift.tasks.maintain.status import Status
+    from framesift.tasks.select.releasing import Released
+
+DASK_CHUNK_ROWS = 16_384
+TOOLS, BOX_FORMATS = ("label-studio", "cvat"), ("coco", "yolo")
+
+
+def open_store(url: Path, *, create: bool = False) -> Store:
+    """Open the store in a folder or at an s3:// URL."""
+    store = Store(url, create=create)
+    journal = store.journal
+    with suppress(DamageError):  # each use then raises it, and `check` can still be called
+        journal.latest()
+    return store
+
+
+class Store:
+    """It reads from one snapshot, until it writes or is refreshed."""
+
+    def __init__(self, url: Path, *, create: bool = False) -> None:
+        """Nothing is read or made until it is needed, so a wrong call leaves no empty store."""
+        self.url, self._create = plain_url(url), create
+
+    def __repr__(self) -> str:
+        return f"Store({self.url!r})"
+
+    @cached_property
+    def journal(self) -> Journal:
+        return open_journal(self.url, create=self._create)
+
+    @property
+    def folder(self) -> Folder:
+        return self.journal.folder
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.journal.snapshot
+
+    def refresh(self) -> Store:
+        """See what other processes have written."""
+        self.journal.latest()
+        return self
+
+    def table(self, target: str | None = None, *, boxes: bool = True) -> SampleTable:
+        return SampleTable(self.snapshot, self._target(target, boxes=boxes))
+
+    def samples(self, *, target: str | None = None) -> list[Sample]:
+        """Return each sample's id, source, time and label, in the order of `features()`."""
+        table = self.table(target, boxes=False)
+        return [table.sample(row) for row in range(len(table))]
+
+    def features(self) -> Any:
+        """Return the raw embeddings, a row a sample, as a lazy float16 Dask array."""
+        import dask.array
+        from dask.delayed import delayed
+
+        features = self.table().features
+        blocks = [
+            dask.array.from_delayed(delayed(np.asarray)(part), part.shape, part.dtype)
+            for start in range(0, max(features.shape[0], 1), DASK_CHUNK_ROWS)
+            for part in [features[start : start + DASK_CHUNK_ROWS]]
+        ]
+        return dask.array.concatenate(blocks)
+
+    def image(self, sample_id: str) -> Image.Image:
+        """Return a sample's still: whole, upright and at full size."""
+        from PIL import Image
+
+        from framesift.tasks.select.picks import pick_at
+        from framesift.tasks.select.stills import encode_picks
+
+        sources = [source_id_of(sample_id)] if SAMPLE_ID.fullmatch(sample_id) else []
+        table, found = SampleTable(self.snapshot, only=sources), dict[object, bytes]()
+        if not (picks := [pick_at(table, row) for row in table.rows_with([sample_id])]):
+            raise BadValueError(f"no sample has the id {sample_id}")
+        _, failed = encode_picks(
+            self.snapshot, picks, Threads(), save=False, each=found.__setitem__
+        )
+        if not found:
+            reason = failed[0].reason if failed else "ready-made features have no picture"
+            raise SourceError(f"{picks[0].source}: {reason}")
+        return Image.open(BytesIO(found[picks[0]]))
+
+    def ingest(
+        self,
+        sources: Names,
+        *,
+        fps: float = 1,
+        embedder: Path | None = None,
+        target: str | None = None,
+        scheduler: Scheduler = None,
+        workers: int | None = None,
+        files: list[SourceFile] | None = None,
+        **setup: Any,
+    ) -> Ingested:
+        """Embed the frames that the store lacks.
+
+        `setup` takes `camera`, `time_from_name`, `crop`, `source_fps`, `cameras`, `folder_labels`
+        and `label_column`. `files`, if given, stand in for a search of the sources.
+        """
+        from framesift.tasks.ingest.ingest import ingest
+
+        plan = options.ingest_plan(sources, fps, embedder, files, **setup)
+        with workers_at(scheduler, workers) as running:
+            return ingest(self.journal, plan, self._target(target, boxes=False), running)
+
+    def reembed(
+        self, embedder: Path, *, scheduler: Scheduler = None, workers: int | None = None
+    ) -> Reembedded:
+        """Move the store to another embedder. Labels and picks stay."""
+        from framesift.tasks.ingest.reembed import reembed
+
+        with workers_at(scheduler, workers) as running:
+            return reembed(self.journal, os.fspath(embedder), running)
+
+    def select(
+        self,
+        budget: int | str | None = None,
+        *,
+        holdout: int | None = None,
+        dry_run: bool = False,
+        scheduler: Scheduler = None,
+        idempotency_keys: tuple[str, ...] = (),
+        **limits: Any,
+    ) -> Round:
+        """Pick frames that were not picked before, and record the round.
+
+        `limits` takes `target`, `strategy`, `seed`, `per_source`, `per_camera`, `min_gap`, `since`,
+        `source`, `priority` and `packet`. `holdout` first sets a random test set aside. Nothing is
+        picked if an earlier round has one of the `idempotency_keys`.
+        """
+        from framesift.api.notebook import Round
+        from framesift.tasks.select.holdout import hold_out
+        from framesift.tasks.select.selection import select_samples
+
+        if budget is None and not holdout:
+            raise BadValueError("give `budget=`, such as 50, or `holdout=` for a test set")
+        request, rounds = options.request(1 if budget is None else budget, **limits), []
+        with workers_at(scheduler) as running:
+            if holdout:
+                rounds.append(hold_out(self.journal, holdout, request, dry_run))
+            if budget is not None:
+                keys = idempotency_keys
+                rounds.append(
+                    select_samples(
+                        self.journal, request, running, dry_run=dry_run, idempotency_keys=keys
+                    )
+                )
+        first, last = (Round.of(rounds[at], self.snapshot) for at in (0, -1))
+        return changed(last, holdout=first if holdout else None)
+
+    def release(self, selection: str) -> Released:
+        """Return a round's unlabelled picks to the pool."""
+        from framesift.tasks.select.releasing import release
+
+        return release(self.journal, selection)
+
+    def export(
+        self,
+        to: Path,
+        selection: str | None = None,
+        *,
+        format: str = "folder",
+        classes: str | Sequence[str] = (),
+        image_url: str | None = None,
+        labelled: bool = False,
+        test_set: bool = False,
+        target: str | None = None,
+    ) -> Exported | TrainingSet:
+        """Write a round to label or, with `labelled`, all labelled frames as a training set."""
+        from framesift.tasks.export.round import export_round
+        from framesift.tasks.export.training_set import export_labelled
+        from framesift.tasks.select.picks import find_round
+
+        is_tool, has_boxes = format in TOOLS, format in BOX_FORMATS
+        for is_wrong, rule in [
+            (not (is_tool or has_boxes or format == "folder"), f"there is no `format=` {format}"),
+            (labelled and selection, "`labelled=` writes all rounds' labels: name no selection"),
+            (labelled and is_tool, "`labelled=` takes `format=` folder, coco or yolo"),
+            (not labelled and has_boxes, f"`format=` {format} needs `labelled=`"),
+            (test_set and not labelled, "`test_set=` needs `labelled=`"),
+            (test_set and has_boxes, f"{format} has the test set as a split: drop `test_set=`"),
+            (classes and not is_tool, "`classes=` needs `format=` label-studio or cvat"),
+            (image_url and format != TOOLS[0], "`image_url=` needs `format=` label-studio"),
+            (has_boxes and target_name(target) not in (None, BOXES), f"{format} holds only boxes"),
+        ]:
+            if is_wrong:
+                raise BadValueError(rule)
+        if labelled:
+            table = self.table(BOXES if has_boxes else target, boxes=False)
+            return export_labelled(table, Folder(to), format, test_set)
+        round_ = find_round(self.snapshot, selection, target_name(target))
+        table = self.table(target or self.snapshot.target_of(round_))
+        offered = classes.split(",") if isinstance(classes, str) else classes
+        return export_round(table, round_, Folder(to), format, offered, image_url)
+
+    def label(
+        self,
+        labels: Path | Mapping[str, object] | None = None,
+        *,
+        target: str | None = None,
+        field: str | None = None,
+        accept_guesses: bool = False,
+        replace: bool = False,
+        undo: bool = False,
+    ) -> Labelled | Undone:
+        """Import a label file, or classes by sample id. `undo` takes back the last import."""
+        from framesift.tasks.annotate.importing import import_labels
+        from framesift.tasks.annotate.retracting import undo_import
+
+        if undo == (labels is not None):
+            raise BadValueError("give either a file of labels, or `undo=` for the last import")
+        if labels is None:
+            return undo_import(self.journal, target_name(target))
+        rows, file = options.label_rows(labels, field)
+        return import_labels(
+            self.journal,
+            rows,
+            file,
+            target=target_name(target),
+            accept_guesses=accept_guesses,
+            replace=replace,
+        )
+
+    def unlabel(self, ids: Names, *, target: str | None = None) -> Unlabelled:
+        """Take back the labels of some samples. `label(undo=True)` restores them."""
+        from framesift.tasks.annotate.retracting import unlabel
+
+        return unlabel(self.journal, listed(ids), target_name(target))
+
+    def classes(
+        self, *, rename: tuple[str, str] | None = None, target: str | None = None
+    ) -> Classes:
+        """List a target's classes. `rename=(old, new)` first renames one, or merges two."""
+        from framesift.tasks.annotate.classes import list_classes, rename_class
+
+        name = self._target(target)
+        if rename:
+            rename_class(self.journal, name, *map(class_name, rename))
+        return list_classes(self.snapshot, name)
+
+    def train(
+        self,
+        *,
+        target: str | None = None,
+        finetune: bool = False,
+        epochs: int = 10,
+        seed: int = 0,
+        report: Path | None = None,
+        scheduler: Scheduler = None,
+        stage: Stage | None = None,
+    ) -> Learned:
+        """Train the next version of the model on the labels, and report how good it is."""
+        from framesift.api.learning import check_learnable, learn
+
+        table, to = self.refresh().table(target, boxes=False), options.text(report)
+        check_learnable(table, finetune, to)
+        asked, tuned = options.experiment("auto", seed=seed), epochs if finetune else None
+        with workers_at(scheduler) as running:
+            return learn(self.journal, table, asked, running, epochs=tuned, report=to, stage=stage)
+
+    def evaluate(
+        self,
+        *,
+        target: str | None = None,
+        report: Path | None = None,
+        scheduler: Scheduler = None,
+        stage: Stage | None = None,
+        **experiment: Any,
+    ) -> Learned:
+        """Simulate labelling on the labelled frames, and report how many labels selection saves.
+
+        `experiment` takes `strategy`, `budget`, `rounds`, `seeds`, `seed`, `labels_known`, `since`
+        and `source`.
+        """
+        from framesift.api.learning import check_learnable, learn
+
+        asked, table = options.experiment(**experiment), self.table(target, boxes=False)
+        check_learnable(table, False, to := options.text(report))
+        with workers_at(scheduler) as running:
+            return learn(
+                self.journal, table, asked, running, store_model=False, report=to, stage=stage
+            )
+
+    def predict(
+        self, *, to: Path | None = None, target: str | None = None, scheduler: Scheduler = None
+    ) -> pyarrow.Table:
+        """Return the model's class and confidence for every sample, and write them `to` a CSV."""
+        from framesift.tasks.predict.predictions import predict, predictions_file, write_predictions
+
+        table = self.table(target, boxes=False)
+        file = predictions_file(os.fspath(to)) if to else None
+        with workers_at(scheduler) as running:
+            predictions = predict(table, running)
+        return write_predictions(predictions, *file) if file else predictions
+
+    def stream(
+        self,
+        source: Path,
+        budget: int | str,
+        *,
+        duration: float | str | None = None,
+        fps: float = 1,
+        embedder: Path | None = None,
+        camera: str | None = None,
+        crop: str | None = None,
+        seed: int = 0,
+        steady: bool = True,
+        target: str | None = None,
+        tell: Callable[[str], None] = lambda _: None,
+    ) -> Round:
+        """Decide on each frame as it comes, and keep only the picks. `tell` hears of each."""
+        from framesift.api.notebook import Round
+        from framesift.tasks.ingest.setup import Setup
+        from framesift.tasks.stream.stream import Sampling, stream
+
+        asked = Sampling(
+            source=os.fspath(source),
+            budget=parse_rate(budget),
+            fps=fps,
+            embedder=options.text(embedder),
+            duration=None if duration is None else float(parse_seconds(duration, "duration")),
+            setup=Setup(camera=camera, crop=crop),
+            seed=seed,
+            steady=steady,
+            target=target_name(target),
+        )
+        return Round.of(stream(self.journal, asked, tell), self.snapshot)
+
+    def replay(
+        self,
+        budget: int | str,
+        *,
+        since: datetime | str | None = None,
+        source: Names | None = None,
+        seed: int = 0,
+        steady: bool = True,
+        target: str | None = None,
+        dry_run: bool = False,
+        scheduler: Scheduler = None,
+    ) -> Round:
+        """Run the stream sampler over stored frames, one client a camera, and record the round."""
+        from framesift.api.notebook import Round
+        from framesift.tasks.stream.replay import STRATEGY, replay
+
+        rate, scope = parse_rate(budget), {"target": target, "since": since, "source": source}
+        request = options.request(rate.count, strategy=STRATEGY, seed=seed, **scope)  # type: ignore[arg-type]
+        with workers_at(scheduler) as running:
+            selected = replay(self.journal, request, rate, steady, running, dry_run)
+        return Round.of(selected, self.snapshot)
+
+    def status(self, *, target: str | None = None) -> Status:
+        """Return what the store holds, what failed, and what to do next."""
+        from framesift.tasks.maintain.status import status
+
+        is_boxes_alone = self.snapshot.labelled_targets == [BOXES]
+        return status(self.snapshot, self._target(target, boxes=is_boxes_alone))
+
+    def check(self, *, repair: bool = False) -> Checked:
+        """Read the whole store, and say what is damaged and how to mend it."""
+        from framesift.tasks.maintain.checking import check
+
+        return check(self.journal, repair)
+
+    def compact(self, *, grace: float | str = "24h") -> Compacted:
+        """Merge small segments, and delete what has been out of use for the `grace`."""
+        from framesift.tasks.maintain.compaction import compact
+
+        return compact(self.journal, float(parse_seconds(grace, "grace")))
+
+    def forget(
+        self, sources: Names, *, yes: bool | Callable[[Loss], bool] = False, lift: bool = False
+    ) -> Forgot | Lifted:
+        """Remove sources and all that was made of them, and ban them. `lift` lifts the ban.
+
+        If more would go than the files that are named, it needs `yes`, which may be a function
+        that is told what would go.
+        """
+        from framesift.tasks.maintain import forgetting
+
+        if lift:
+            return forgetting.lift(self.journal, listed(sources))
+        return forgetting.forget(
+            self.journal, listed(sources), yes if callable(yes) else lambda _: yes
+        )
+
+    def _target(self, asked: str | None, *, boxes: bool = True) -> str:
+        return target_name(asked) or self.snapshot.default_target(boxes=boxes)

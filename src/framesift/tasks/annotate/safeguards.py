@@ -1,0 +1,77 @@
+"""Catch an import that answers another question than its target's, or misspells a class."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from framesift.errors import BadValueError
+from framesift.storage.records import BOXES
+from framesift.storage.snapshot import Snapshot
+from framesift.storage.table import SampleTable
+from framesift.tasks.annotate.recording import Subject, Value, classes_in, covered_rows
+
+NAMED = 5  # classes, in a message
+SHORTEST = 3  # letters. Shorter names differ by one on purpose
+MOST_COMPARED = 2000  # classes; past this they are ids, and not words that someone typed
+
+
+def refuse_other_question(
+    snapshot: Snapshot,
+    name: str,
+    values: Mapping[Subject, Value],
+    new: Mapping[Subject, Value],
+    is_default: bool,
+    hints: Sequence[str],
+) -> None:
+    """Refuse `values` that share no class with a target, if the `new` ones cover its labels.
+
+    A target that nobody named also refuses those for the picks of another target.
+    """
+    target, given = snapshot.target(name), sorted(set(classes_in(values.values())))
+    if not (new and given and target.annotations) or set(given) & set(target.classes):
+        return
+    table = SampleTable(snapshot, name, {subject.source for subject in new}, by_name=False)
+    rows, _ = covered_rows(table, new)
+    is_labelled = table.labels >= 0
+    is_labelled[[row for row, boxes in table.boxes.items() if boxes]] = True
+    cause = (
+        f"these labels ({_some(given)}) share no class with the target {name!r} "
+        f"({_some(target.classes)})"
+    )
+    if replaced := len(np.unique(rows[is_labelled[rows]])):
+        other = "" if name == BOXES else "if they answer another question, give it a `target=`; "
+        raise BadValueError(
+            f"{cause}, and cover {replaced:,} of its labelled frames, so nothing was imported: "
+            f"{other}to replace those labels, use `replace=`. {' '.join(hints)}".strip()
+        )
+    for round_ in snapshot.standing if is_default and name != BOXES else ():
+        if round_.target not in (None, name, BOXES) and np.isin(table.picked(round_), rows).any():
+            raise BadValueError(
+                f"{cause}, and are of picks for {round_.target!r}: name their `target=`"
+            )
+
+
+def misspellings(known: Sequence[str], given: Sequence[str]) -> Iterator[str]:
+    """Point out each new class that is one letter off a known one, or off a commoner new one."""
+    counts, usual = Counter(given), list(known)
+    new = [name for name, _ in counts.most_common() if name not in known]
+    if not new or len(new) + len(known) > MOST_COMPARED:
+        return
+    from rapidfuzz.distance import OSA
+
+    for name in new:
+        for other in usual:
+            is_numbered = re.sub(r"\d", "", name) == re.sub(r"\d", "", other)
+            if OSA.distance(name, other) == 1 and len(other) >= SHORTEST and not is_numbered:
+                yield (
+                    f"The new class {name!r} is one letter off {other!r}. "
+                    "If it is a slip, correct it, or merge the two with `classes(rename=...)`."
+                )
+                break
+        usual.append(name)
+
+
+def _some(classes: Sequence[str]) -> str:
+    return ", ".join(classes[:NAMED]) + (", …" if len(classes) > NAMED else "")
