@@ -14,10 +14,7 @@ from command import call
 
 from framesift import open_store
 from framesift.storage.files import Folder
-from framesift.tasks.annotate.importing import import_labels
-from framesift.tasks.maintain.checking import check
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
+from framesift.storage.records import Annotation
 
 # It runs where a small file system is mounted, which no other process sees.
 FILL_UP = """
@@ -26,20 +23,15 @@ from pathlib import Path
 import made_up
 from framesift import open_store
 from framesift.errors import StorageError
-from framesift.tasks.maintain.checking import check
-from framesift.tasks.maintain.compaction import compact
-from framesift.tasks.maintain.forgetting import forget
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
 
 disk = sys.argv[1]
 url, ballast = f"{disk}/store", Path(disk, "ballast")
 store, held = made_up.filled(url, [0, 1], [2], [3]), {0, 1, 2, 3}
 for work, change in [
     (lambda: made_up.add(store, [4]), {4}),
-    (lambda: select_samples(url, Request("3")), set()),
-    (lambda: compact(url), set()),
-    (lambda: forget(url, [made_up.path(0)], None), {0}),
+    (lambda: store.select(3), set()),
+    (store.compact, set()),
+    (lambda: store.forget(made_up.path(0)), {0}),
 ]:
     for blocks in range(20):  # so that it fills up at each file in turn
         free = os.statvfs(disk)
@@ -51,7 +43,7 @@ for work, change in [
         except StorageError as error:
             print(error)
             assert made_up.contents(open_store(url).table()) == made_up.expected(held)
-            assert not check(url).problems and not list(Path(url).rglob("*.draft"))
+            assert not store.check().problems and not list(Path(url).rglob("*.draft"))
         finally:
             ballast.unlink()
     else:
@@ -83,10 +75,10 @@ def in_step(monkeypatch):
 
 
 def test_two_selects_at_once_pick_as_two_in_turn_do(any_store, tmp_path, in_step):
-    calm = made_up.filled(str(tmp_path / "calm"), range(4)).url
-    in_turn = [select_samples(calm, Request("6")) for _ in range(2)]
+    calm = made_up.filled(str(tmp_path / "calm"), range(4))
+    in_turn = [calm.select(6) for _ in range(2)]
     made_up.filled(any_store, range(4))
-    at_once = in_step(*[lambda: select_samples(any_store, Request("6"))] * 2)
+    at_once = in_step(*[lambda: open_store(any_store).select(6)] * 2)
     assert sorted(at_once, key=lambda result: result.selection) == in_turn
     assert len({pick.id for result in at_once for pick in result.samples}) == 12
 
@@ -96,9 +88,9 @@ def test_two_labels_at_once_lose_and_double_nothing(any_store, tmp_path, in_step
     for name, seconds in [("a.csv", [0, 1, 2]), ("b.csv", [2, 3])]:
         rows = [f"{made_up.sample(0, second)},car\n" for second in seconds]
         (tmp_path / name).write_text("".join(["id,label\n", *rows]))
-    in_step(*(lambda n=n: import_labels(str(tmp_path / n), any_store) for n in ("a.csv", "b.csv")))
-    labelled = sorted(label.sample for label in opened.journal.latest().labels)
-    assert labelled == [made_up.sample(0, second) for second in range(4)]
+    in_step(*(lambda n=n: open_store(any_store).label(tmp_path / n) for n in ("a.csv", "b.csv")))
+    starts = sorted(annotation.start for annotation in opened.refresh().snapshot[Annotation].find())
+    assert starts == [second * 1_000_000 for second in range(4)]
 
 
 def test_a_disk_that_fills_at_any_file_says_so_and_keeps_a_sound_store(tmp_path):
@@ -124,4 +116,4 @@ def test_a_write_that_is_cut_off_is_one_line_and_records_nothing(store):
     done = call(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)))
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert "journal/0000000001.json: File too large" in done.stderr
-    assert (open_store(store).journal.latest().selections, check(store).problems) == ([], [])
+    assert (open_store(store).snapshot.selections, open_store(store).check().problems) == ([], [])

@@ -13,13 +13,7 @@ from framesift import open_store
 from framesift.errors import BadValueError, StorageError
 from framesift.storage import s3 as s3_module
 from framesift.storage.files import Folder, filesystem
-from framesift.tasks.ingest.ingest import ingest
-from framesift.tasks.maintain.checking import check
-from framesift.tasks.maintain.compaction import compact, tidy
-from framesift.tasks.maintain.forgetting import forget
-from framesift.tasks.maintain.status import status
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
+from framesift.tasks.maintain.compaction import tidy
 
 
 @pytest.fixture
@@ -35,13 +29,13 @@ def relay(s3, monkeypatch):
 
 def a_days_work(url):
     """Every kind of request that a store makes."""
-    made_up.filled(url, [0, 1], [2], [3])
-    picks = select_samples(url, Request("4")).samples
-    compact(url)
-    forget(url, [made_up.path(1)], None)
-    picks += select_samples(url, Request("4")).samples
+    store = made_up.filled(url, [0, 1], [2], [3])
+    picks = store.select(4).samples
+    store.compact()
+    store.forget(made_up.path(1))
+    picks += store.select(4).samples
     store = open_store(url)
-    return picks, made_up.contents(store.table()), store.journal.commits, check(url).problems
+    return picks, made_up.contents(store.table()), store.snapshot.commits, store.check().problems
 
 
 def test_ten_seconds_down_after_a_commit_has_landed_lose_and_double_nothing(url, store, relay):
@@ -148,15 +142,15 @@ def test_requests_do_not_follow_the_sources_that_came_one_at_a_time(store, url, 
     opened = open_store(store, create=True)
     for number in range(200):
         made_up.add(opened, [number])
-        tidy(opened)
-    commits = [e.name for parent in ("journal", "index") for e in opened.folder.entries(parent)]
-    used = [e.name for name in opened.journal.known.rows for e in opened.folder.entries(name)]
+        tidy(opened.journal)
+    commits = [e.name for parent in ("journal", "snapshots") for e in opened.folder.entries(parent)]
+    used = [e.name for name in opened.snapshot.segments for e in opened.folder.entries(name)]
     s3.pipe({f"{url}/{n}": opened.folder.read(n) for n in ["framesift.json", *commits, *used]})
 
-    assert status(url).sources == 200
+    assert open_store(url).status().sources == 200
     assert len(relay.requests) < 60
     relay.requests.clear()
-    assert len(select_samples(url, Request("10")).samples) == 10
+    assert len(open_store(url).select(10).samples) == 10
     assert len(relay.requests) < 80
 
 
@@ -174,8 +168,8 @@ def test_an_ingest_that_an_outage_ends_blames_no_file_and_is_made_good(
     relay.fault = fault
     with monkeypatch.context() as patch, pytest.raises(StorageError, match="did not answer"):
         patch.setattr(s3_module, "PATIENCE", 0)
-        ingest([f"{url}/inbox"], store, embedder=tiny)
-    assert status(store).failed == []
+        open_store(store, create=True).ingest(f"{url}/inbox", embedder=tiny)
+    assert open_store(store).status().failed == []
     relay.fault = lambda *_: None
     relay.go_down(1)
-    assert ingest([f"{url}/inbox"], store, embedder=tiny).samples == 6
+    assert open_store(store, create=True).ingest(f"{url}/inbox", embedder=tiny).samples == 6

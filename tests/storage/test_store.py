@@ -38,7 +38,7 @@ def test_features_and_samples_line_up_and_feed_select(filled):
 
 
 def test_a_segment_is_plain_zarr(filled):
-    names = open_store(filled).journal.latest().rows
+    names = open_store(filled).snapshot.segments
     groups = [zarr.open_group(Path(filled, name), mode="r") for name in names]
     assert sum(group["features"].shape[0] for group in groups) == 48
     assert groups[0]["time"][:3].tolist() == [0, 1_000_000, 2_000_000]
@@ -52,7 +52,7 @@ def test_an_empty_store_has_no_rows(store):
 
 @pytest.mark.parametrize("chunk", ["features/c/0/0", "time/c/0"])
 def test_a_lost_chunk_is_an_error_and_not_zeros(filled, chunk):
-    Path(filled, open_store(filled).journal.latest().segments[0].name, chunk).unlink()
+    Path(filled, next(iter(open_store(filled).snapshot.segments)), chunk).unlink()
     with pytest.raises(StorageError, match="lost a chunk"):
         np.asarray(open_store(filled).features())
 
@@ -73,10 +73,11 @@ def test_credentials_in_a_url_are_refused_and_not_repeated():
 @pytest.mark.parametrize("shape", [(0, 3), (1,), (1001,), (333, 3), (50, 2, 3)])
 def test_ranges_read_as_zarr_reads_them(store, monkeypatch, dtype, shape):
     monkeypatch.setattr(arrays, "CHUNK_BYTES", 500)
+    monkeypatch.setattr(arrays, "BLOCK_BYTES", 70)
     values = np.random.default_rng(0).integers(-1, 3, shape).astype(dtype)
     name = write_group(Folder(store), "segments", {"a": values})
     plain = zarr.open_array(Path(store, name, "a"), mode="r")
     for rows in (slice(None), slice(7, 300), slice(-2, None), slice(5, 5)):
-        read = arrays.read_array(Folder(store), f"{name}/a", rows)
+        read = arrays.open_array(Folder(store), f"{name}/a").read(*rows.indices(len(values))[:2])
         np.testing.assert_array_equal(read, values[rows], strict=True)
         np.testing.assert_array_equal(read, plain[rows], strict=True)

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     import pyarrow
     from PIL import Image
 
-    from framesift.api.learning import Learned, Stage
+    from framesift.api.learning import Learned
     from framesift.api.notebook import Round
     from framesift.tasks.annotate.classes import Classes
     from framesift.tasks.annotate.importing import Labelled
@@ -269,6 +269,7 @@ class Store:
             target=target_name(target),
             accept_guesses=accept_guesses,
             replace=replace,
+            all_or_none=isinstance(labels, Mapping),
         )
 
     def unlabel(self, ids: Names, *, target: str | None = None) -> Unlabelled:
@@ -297,7 +298,6 @@ class Store:
         seed: int = 0,
         report: Path | None = None,
         scheduler: Scheduler = None,
-        stage: Stage | None = None,
     ) -> Learned:
         """Train the next version of the model on the labels, and report how good it is."""
         from framesift.api.learning import check_learnable, learn
@@ -306,7 +306,7 @@ class Store:
         check_learnable(table, finetune, to)
         asked, tuned = options.experiment("auto", seed=seed), epochs if finetune else None
         with workers_at(scheduler) as running:
-            return learn(self.journal, table, asked, running, epochs=tuned, report=to, stage=stage)
+            return learn(self.journal, table, asked, running, epochs=tuned, report=to)
 
     def evaluate(
         self,
@@ -314,7 +314,6 @@ class Store:
         target: str | None = None,
         report: Path | None = None,
         scheduler: Scheduler = None,
-        stage: Stage | None = None,
         **experiment: Any,
     ) -> Learned:
         """Simulate labelling on the labelled frames, and report how many labels selection saves.
@@ -327,9 +326,7 @@ class Store:
         asked, table = options.experiment(**experiment), self.table(target, boxes=False)
         check_learnable(table, False, to := options.text(report))
         with workers_at(scheduler) as running:
-            return learn(
-                self.journal, table, asked, running, store_model=False, report=to, stage=stage
-            )
+            return learn(self.journal, table, asked, running, store_model=False, report=to)
 
     def predict(
         self, *, to: Path | None = None, target: str | None = None, scheduler: Scheduler = None

@@ -32,10 +32,13 @@ def commit_name(number: int) -> str:
     return f"{JOURNAL}/{number:010d}.json"
 
 
-def listed_commits(folder: Folder) -> int:
-    """Return the number after the highest that the journal's folder holds."""
+def listed_commits(folder: Folder) -> set[int]:
     found = (COMMIT.fullmatch(entry.name) for entry in folder.entries(JOURNAL))
-    return max((int(match[1]) + 1 for match in found if match), default=0)
+    return {int(match[1]) for match in found if match}
+
+
+def journal_length(folder: Folder) -> int:
+    return max(listed_commits(folder), default=-1) + 1
 
 
 def missing_commit(folder: Folder, number: int) -> DamageError:

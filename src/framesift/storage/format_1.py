@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from framesift.storage import records as new
-from framesift.storage.commits import RESTORE, commit_name, decoded, listed_commits, missing_commit
+from framesift.storage.commits import RESTORE, commit_name, decoded, journal_length, missing_commit
 from framesift.storage.files import Folder
 from framesift.storage.records import BOXES, CLASSES, MILLISECOND, Crop, Stretch, source_id_of
 
@@ -113,7 +113,7 @@ def _stop(run: re.Match[str]) -> int:
 
 def read_commits(folder: Folder, number: int) -> Iterator[list[Record] | None]:
     """Yield the records of each commit from one on. End with None at a commit of format 2."""
-    expected = listed_commits(folder)
+    expected = journal_length(folder)
     while (data := folder.read(commit_name(number))) is not None:
         if data.startswith(FORMAT_2):
             yield None

@@ -18,6 +18,7 @@ from framesift.storage.commits import (
     RESTORE,
     Commit,
     commit_name,
+    journal_length,
     listed_commits,
     missing_commit,
     verified,
@@ -55,14 +56,14 @@ class Journal:
     def latest(self) -> Snapshot:
         with self._lock:
             self._is_read, expected = False, self._commits_at_least()
-            if time.monotonic() > self._listed + LIST_SECONDS:
+            if is_stale := time.monotonic() > self._listed + LIST_SECONDS:
                 self._take_newest_checkpoint()
             self._read_on(expected)
             # The head lags if its writer was killed or overtaken, and could then hide a gap.
             after = self._snapshot.commits + 1
-            if after > expected + 1 and self.folder.size(commit_name(after)):
+            if (is_stale or after > expected + 1) and self.folder.size(commit_name(after)):
                 self._read_on(after + 1)
-            if self._is_checkpoint_due:  # so another writer may have made it
+            if self._is_checkpoint_due or self._listed == -inf:  # another writer may have made it
                 self._take_newest_checkpoint()
             self._is_read = True
             return self._snapshot
@@ -80,11 +81,18 @@ class Journal:
 
     def commits(self) -> Iterator[Commit]:
         """Read and verify every commit, even those that a checkpoint covers."""
-        listed = listed_commits(self.folder), *checkpoints.listed_checkpoints(self.folder)
+        listed = journal_length(self.folder), *checkpoints.listed_checkpoints(self.folder)
         for number in range(self._first, max(self._commits_at_least(), *listed)):
             if (data := self.folder.read(commit_name(number))) is None:
                 raise missing_commit(self.folder, number)
             yield self._verified(data, number)
+
+    def refuse_gaps(self) -> None:
+        """Raise if a commit is gone, even one that a checkpoint covers and no reader needs."""
+        wanted, listed = range(self._first, self.latest().commits), listed_commits(self.folder)
+        for number in wanted:
+            if number not in listed:
+                raise missing_commit(self.folder, number)
 
     def rebuild_checkpoint(self) -> None:
         """Replace all checkpoints with one made from the commits, unless those are damaged."""
@@ -93,8 +101,11 @@ class Journal:
             snapshot, records = snapshot.after(commit.records), records + len(commit.records)
             if records > RECORDS_IN_MEMORY:
                 snapshot, records = checkpoints.checkpointed(snapshot), 0
-        manifest = checkpoints.manifest_of(checkpoints.checkpointed(snapshot))
-        self.folder.write(checkpoints.manifest_name(snapshot.commits), manifest)
+        snapshot = checkpoints.checkpointed(snapshot)
+        if self.folder.create(commit_name(snapshot.commits), _commit(snapshot, [])):
+            snapshot = snapshot.after([])
+        name = checkpoints.manifest_name(snapshot.commits)
+        self.folder.write(name, checkpoints.manifest_of(snapshot))
         earlier = (
             at for at in checkpoints.listed_checkpoints(self.folder) if at < snapshot.commits
         )
@@ -102,13 +113,16 @@ class Journal:
         self._start_at(self._first)
 
     def _append(self, snapshot: Snapshot, records: list[Record]) -> bool:
-        data = with_checksum(Commit(snapshot.commits, uuid4().hex, records))
-        if not self.folder.create(commit_name(snapshot.commits), data):
+        if not self.folder.create(
+            commit_name(snapshot.commits), data := _commit(snapshot, records)
+        ):
             return False
         with self._lock, suppress(StorageError):  # the commit stands, and must not be called failed
             if self._snapshot.commits == snapshot.commits:
                 self._apply(records, len(data))
             self.folder.write(HEAD, with_checksum(self._snapshot.commits))
+            if self._is_checkpoint_due:
+                self._take_newest_checkpoint()
             if self._is_checkpoint_due:
                 saved = checkpoints.checkpointed(self._snapshot)
                 name = checkpoints.manifest_name(saved.commits)
@@ -144,7 +158,7 @@ class Journal:
     def _commits_at_least(self) -> int:
         with suppress(DamageError):
             return verified(self.folder.read(HEAD) or b"", int, HEAD, "")
-        return listed_commits(self.folder)
+        return journal_length(self.folder)
 
     def _take_newest_checkpoint(self) -> None:
         newest = max(checkpoints.listed_checkpoints(self.folder), default=0)
@@ -169,3 +183,9 @@ class Journal:
 
     def _apply(self, records: list[Record], size: int) -> None:
         self._snapshot, self._unsaved = self._snapshot.after(records), self._unsaved + size
+        if not records:  # a repair says so that it has made a checkpoint to move to
+            self._listed = -inf
+
+
+def _commit(snapshot: Snapshot, records: list[Record]) -> bytes:
+    return with_checksum(Commit(snapshot.commits, uuid4().hex, records))

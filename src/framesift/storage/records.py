@@ -178,6 +178,7 @@ class Target(_Record, frozen=True):
     annotations: int = 0  # of the imports that stand
     revision: int = 0  # annotations that were ever added or taken back
     undone: tuple[int, ...] = ()  # the imports that were taken back
+    renamed: tuple[tuple[str, str], ...] = ()  # each former name of a class, and its present one
 
     @property
     def classes(self) -> list[str]:

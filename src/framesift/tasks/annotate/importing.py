@@ -49,6 +49,7 @@ def import_labels(
     accept_guesses: bool = False,
     replace: bool = False,
     only_new: bool = False,
+    all_or_none: bool = False,
 ) -> Labelled:
     """Classes go to the `target`, and boxes to theirs.
 
@@ -60,6 +61,8 @@ def import_labels(
     of_classes = target if target and target != BOXES else snapshot.default_target(boxes=False)
     matcher = Matcher(snapshot, rows)
     matched, unmatched = _without_conflicts(rows, *matcher.subjects(), accept_guesses)
+    if all_or_none and unmatched:
+        raise BadValueError(f"{unmatched[0].reason}. No label was imported")
     labels: dict[Subject, Value] = {matched[at]: rows[at].label for at in matched if rows[at].label}
     boxes: dict[Subject, Value] = {}
     for at, subject in matched.items():
@@ -77,7 +80,7 @@ def import_labels(
         spared.clear()
         for name, values in {of_classes: labels, BOXES: boxes}.items():
             new, old = _changes(snapshot, name, values, only_new) if values else ({}, {})
-            notes.extend(misspellings(snapshot.target(name).classes, classes_in(new.values())))
+            notes.extend(misspellings(snapshot.target(name), classes_in(new.values())))
             if not replace:
                 spared.update(at for at, value in new.items() if value == () and old.get(at))
                 new = {at: value for at, value in new.items() if value or at not in spared}
@@ -118,7 +121,19 @@ def _changes(
         if subject.is_sample or at.imported > retracted.get(id_key(at.source), 0)
     )
     old = latest_values(target, whole)
-    return {at: new for at, new in values.items() if new != old.get(at) and at not in seen}, old
+    # A file from before a class was renamed says nothing new where it says the same.
+    news = {
+        at: new
+        for at, new in values.items()
+        if at not in seen and old.get(at) not in (new, _renamed(new, dict(target.renamed)))
+    }
+    return news, old
+
+
+def _renamed(value: Value, names: dict[str, str]) -> Value:
+    if isinstance(value, tuple):
+        return tuple((names.get(name, name), area) for name, area in value)
+    return value and names.get(value, value)
 
 
 def _without_conflicts(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from framesift.errors import BadValueError
-from framesift.storage.records import BOXES
+from framesift.storage.records import BOXES, Target
 from framesift.storage.snapshot import Snapshot
 from framesift.storage.table import SampleTable
 from framesift.tasks.annotate.recording import Subject, Value, classes_in, covered_rows
@@ -15,6 +15,7 @@ from framesift.tasks.annotate.recording import Subject, Value, classes_in, cover
 NAMED = 5  # classes, in a message
 SHORTEST = 3  # letters. Shorter names differ by one on purpose
 MOST_COMPARED = 2000  # classes; past this they are ids, and not words that someone typed
+MERGE = "If it is a slip, correct it, or merge the two with `classes(rename=...)`."
 
 
 def refuse_other_question(
@@ -30,7 +31,8 @@ def refuse_other_question(
     A target that nobody named also refuses those for the picks of another target.
     """
     target, given = snapshot.target(name), sorted(set(classes_in(values.values())))
-    if not (new and given and target.annotations) or set(given) & set(target.classes):
+    known = {*target.classes, *dict(target.renamed)}
+    if not (new and given and target.annotations) or known.intersection(given):
         return
     table = SampleTable(snapshot, name, {subject.source for subject in new}, by_name=False)
     rows, _ = covered_rows(table, new)
@@ -53,11 +55,13 @@ def refuse_other_question(
             )
 
 
-def misspellings(known: Sequence[str], given: Sequence[str]) -> Iterator[str]:
-    """Point out each new class that is one letter off a known one, or off a commoner new one."""
-    counts, usual = Counter(given), list(known)
-    new = [name for name, _ in counts.most_common() if name not in known]
-    if not new or len(new) + len(known) > MOST_COMPARED:
+def misspellings(target: Target, given: Sequence[str]) -> Iterator[str]:
+    """Point out each new class that is a former name, or one letter off a known or commoner one."""
+    usual, former = target.classes, dict(target.renamed)
+    new = [name for name, _ in Counter(given).most_common() if name not in usual]
+    for name in filter(former.get, new):
+        yield f"{name!r} is a class again, though it was renamed {former[name]!r}. {MERGE}"
+    if not new or len(new) + len(usual) > MOST_COMPARED:
         return
     from rapidfuzz.distance import OSA
 
@@ -65,10 +69,7 @@ def misspellings(known: Sequence[str], given: Sequence[str]) -> Iterator[str]:
         for other in usual:
             is_numbered = re.sub(r"\d", "", name) == re.sub(r"\d", "", other)
             if OSA.distance(name, other) == 1 and len(other) >= SHORTEST and not is_numbered:
-                yield (
-                    f"The new class {name!r} is one letter off {other!r}. "
-                    "If it is a slip, correct it, or merge the two with `classes(rename=...)`."
-                )
+                yield f"The new class {name!r} is one letter off {other!r}. {MERGE}"
                 break
         usual.append(name)
 

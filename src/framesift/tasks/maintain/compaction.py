@@ -38,6 +38,7 @@ class Compacted:
 
 
 def compact(journal: Journal, grace: float = GRACE) -> Compacted:
+    journal.refuse_gaps()
     removed = _clear(journal, grace)  # first, since merging takes room
     merged = _merge(journal, list(small_segments(journal.latest())))
     if merged and not grace:

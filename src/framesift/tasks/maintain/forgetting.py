@@ -49,6 +49,7 @@ def forget(journal: Journal, names: Sequence[str], confirm: Callable[[Loss], boo
 
     Called again for the same source, it finishes what an interrupted call began.
     """
+    journal.refuse_gaps()
     found = list(map(Finder(journal.latest()).find, names))
     named = {source for some, is_one_file in found if is_one_file for source in some}
     loss = _bury(journal, {source for some, _ in found for source in some}, named, confirm)
