@@ -11,7 +11,6 @@ from command import call, free_port, result_of, start, wait_until
 from footage import write_video
 
 from framesift import open_store
-from framesift.tasks.ingest.ingest import ingest
 
 
 def test_the_loop_by_hand(clips, tiny, any_store, tmp_path):
@@ -48,6 +47,11 @@ def test_the_loop_by_hand(clips, tiny, any_store, tmp_path):
         (["release", "round-9"], "no selection"),
         (["export", "--to", "out"], "no selection yet"),
         (["select"], "--budget"),
+        (["select", "--budget", "5", "--target", " "], "--target must be"),
+        (["run", "CLIPS", "--budget", "5", "--target", " "], "--target must be"),
+        (["label"], "or --undo"),
+        (["label", "--undo"], "no import to take back"),
+        (["export", "--to", "out", "--format", "YOLO"], "--format yolo needs --labelled"),
     ],
 )
 def test_a_wrong_call_gets_one_line_and_changes_nothing(filled, clips, tmp_path, words, cause):
@@ -95,7 +99,7 @@ def long_job(tmp_path_factory, tiny):
     folder = tmp_path_factory.mktemp("long")
     for scene in range(16):
         write_video(folder / f"in/{scene}.mp4", 8, scene=scene)
-    ingest([str(folder / "in")], str(folder / "clean"), 10, tiny)
+    open_store(folder / "clean", create=True).ingest(folder / "in", fps=10, embedder=tiny)
     return ["ingest", folder / "in", "--fps", 10, "--embedder", tiny], open_store(folder / "clean")
 
 

@@ -58,7 +58,7 @@ def test_the_demo_ends_by_naming_its_report_and_prints_no_logs(tmp_path):
     assert "synthetic" in done.stderr
     page = Path(done.stdout.splitlines()[-1].removeprefix("Report: ")).read_text("utf-8")
     assert "synthetic" in page
-    picks = page.partition("best first")[2].partition("Where they fall")[0]
+    picks = page.partition("best first")[2].partition("Timelines")[0]
     assert picks.count("data:image/jpeg") == 50
     assert all(f">{rare}<" in picks for rare in ("ambulance", "bus", "pedestrian", "truck"))
     assert last("state_type", "flow_run") == "COMPLETED"
@@ -94,21 +94,46 @@ def test_the_ucsd_clips_give_fifty_picks_and_a_curve_from_two_workers(cluster, u
     assert len(workers["embed_pieces"]) == len(workers["score_novelty"]) == 2
     assert result["curves"]["auto"]["accuracy"][-1] > 100 * 165 / 254, "the commonest class's share"
     assert result["gains"]["strategies"]["auto"]["points"] >= 2
-    assert "random over the curve" in Path(result["report"]).read_text("utf-8")
+    assert "random picks on average" in Path(result["report"]).read_text("utf-8")
 
 
 def test_training_and_federated_rounds_are_flow_runs_with_artifacts(cluster, store):
-    made_up_store(store, scenes(0, 12, 5, camera="north") | scenes(1, 12, 5, camera="south"))
-    where = ["--store", store, "--scheduler", cluster.scheduler.address]
+    opened = made_up_store(
+        store, scenes(0, 12, 5, camera="north") | scenes(1, 12, 5, camera="south")
+    )
+    light = {sample.id: "night" if sample.time else "day" for sample in opened.samples()}
+    opened.label(light, target="light")
+    where = ["--target", "light", "--store", store, "--scheduler", cluster.scheduler.address]
     with get_task_stream(cluster) as stream:
         federated = result_of("federate", "--budget", 4, "--rounds", 2, "--aggregate", *where)
         assert "Global, stream" in last("data", "artifact")
         trained = result_of("train", "--flow", *where)
         assert "How good is the model?" in last("data", "artifact")
+    words = ["--strategy", "margin,dpp", "--source", "north", "--budget", 4, "--seeds", 2]
+    evaluated = result_of("evaluate", "--flow", *words, *where)
+    assert (evaluated["model"], list(evaluated["curves"])) == (None, ["margin", "dpp", "random"])
+    assert evaluated["test"]["classes"] == trained["model"]["classes"] == ["day", "night"]
+    assert "simulated on 60 labelled frames" in last("data", "artifact")
+    weights = next(Path(store).glob("reports/federated-*/global.safetensors"))
+    assert b"night" in weights.read_bytes()
     assert federated["clients"]["south"]["labels"] == [4, 8]
     assert trained["model"]["version"] == 1
     assert len({job["worker"] for job in stream.data if job["key"].startswith("simulate")}) == 2
     assert sum(job["key"].startswith("take_turn") for job in stream.data) == 4
+
+
+def test_each_target_of_a_run_has_its_own_round_and_model(cluster, filled, clips, tmp_path):
+    labels, results = tmp_path / "labels.csv", {}
+    for target, names in {"weather": ["dry", "wet"], "Traffic": ["free", "jam"]}.items():
+        rows = "".join(f"clip-{n}.mp4,{names[n % 2]}\n" for n in range(6))
+        labels.write_text(f"video,label\n{rows}")
+        words = [clips, "--budget", 48, "--labels", labels, "--target", target, "--store", filled]
+        results[target.lower()], _ = run_watching(cluster, *words)
+    for target, result in results.items():
+        assert (result["target"], result["model"]["target"]) == (target, target)
+        assert len(result["samples"]) == 48, "the other target's picks are still on offer"
+        assert open_store(filled).status(target=target).model.classes == result["model"]["classes"]
+    assert [r["model"]["classes"] for r in results.values()] == [["dry", "wet"], ["free", "jam"]]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -129,7 +129,7 @@ def site(s3, scheduler, tiny, tmp_path_factory):
     """The store and the exports lie in the inbox, where they must not be taken for arrivals."""
     s3.makedirs("cameras")
     words = ["--watch", INBOX, "--store", STORE, "--exports", EXPORTS, "--embedder", tiny]
-    words += ["--scheduler", scheduler, "--budget", BUDGET, "--sweep", "1h"]
+    words += ["--scheduler", scheduler, "--budget", BUDGET, "--sweep", "1h", "--target", "traffic"]
     site = Site(tmp_path_factory.mktemp("site"), s3, words)
     site.start("--cron", "* * * * *")
     yield site
@@ -138,7 +138,11 @@ def site(s3, scheduler, tiny, tmp_path_factory):
 
 
 def rounds():
-    return open_store(STORE).journal.latest().selections
+    return open_store(STORE).snapshot.selections
+
+
+def picks(round_):
+    return open_store(STORE).snapshot.picked[round_.id]
 
 
 def test_a_clip_put_in_the_bucket_reaches_the_store(site):
@@ -163,7 +167,7 @@ def test_fifty_clips_at_once_make_one_run_and_a_bad_file_stops_nothing(site):
 
 
 def test_a_cron_run_picks_and_exports_and_the_next_does_nothing(site):
-    eventually(lambda: rounds() and len(rounds()[-1].samples) == BUDGET)
+    eventually(lambda: rounds() and len(picks(rounds()[-1])) == BUDGET)
 
     def is_idle_again():
         runs = site.runs("select", "Completed", "Idle")
@@ -175,7 +179,7 @@ def test_a_cron_run_picks_and_exports_and_the_next_does_nothing(site):
     assert run["auto_scheduled"]
     assert round_.id in site.report(run)
     for folder in (f"{STORE}/stills", f"{EXPORTS}/{round_.id}"):
-        assert all(site.s3.exists(f"{folder}/{sample}.jpg") for sample in round_.samples)
+        assert all(site.s3.exists(f"{folder}/{sample}.jpg") for sample in picks(round_))
 
 
 def test_a_clip_that_came_while_all_was_down_is_picked_up(site, webhook_port):
@@ -209,14 +213,38 @@ def test_labels_that_arrive_are_imported_and_trained_on(site):
     eventually(lambda: site.runs("train", "Completed"))
     (run,) = site.runs("train", "Completed")
     assert "jam" in site.report(run)
-    assert open_store(STORE).journal.latest().model.classes == ("free", "jam")
+    status = open_store(STORE).status(target="traffic")
+    assert (status.targets, status.model.classes) == ({"traffic": 24}, ["free", "jam"])
+    assert {round_.target for round_ in rounds()} == {"traffic"}
+
+
+def test_parameters_from_before_targets_work_and_another_target_is_kept_apart(site):
+    opened, before = open_store(STORE), len(rounds())
+    opened.label({f"clip-{n}.mp4": "wet" if n < 6 else "dry" for n in range(12)}, target="weather")
+    experiment = {"patterns": ["north"], "strategies": ["margin"], "budget": 4, "seeds": 2}
+    jobs = {
+        "select": {"budget": "2", "patterns": ["clip-20.mp4"]},
+        "train": {"train": True, "experiment": experiment},
+    }
+    runs = {}
+    for flow, job in jobs.items():
+        job |= {"store": STORE, "target": "weather"}
+        runs[flow] = site.create_run(site.deployment(flow), parameters={"job": job})
+    ids = {run["id"] for run in runs.values()}
+    eventually(lambda: ids <= {run["id"] for flow in jobs for run in site.runs(flow, "Completed")})
+    assert "margin is" in site.report(runs["train"])
+    (round_,) = rounds()[before:]
+    sources = {s.source for s in opened.refresh().samples() if s.id in picks(round_)}
+    assert (round_.target, sources) == ("weather", {f"{INBOX}/north/clip-20.mp4"})
+    models = [opened.status(target=target).model.classes for target in ("weather", "traffic")]
+    assert models == [["dry", "wet"], ["free", "jam"]]
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_a_run_started_in_a_browser_shows_its_report_there(site):
     from playwright.sync_api import expect, sync_playwright
 
-    before = len(rounds())
+    before, completed = len(rounds()), len(site.runs("select", "Completed"))
     with sync_playwright() as playwright:
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(
@@ -229,17 +257,18 @@ def test_a_run_started_in_a_browser_shows_its_report_there(site):
         page.get_by_text("Custom run").click()
         expect(page.get_by_text("A count (50), a share")).to_be_visible(timeout=60_000)
         page.screenshot(path=site.folder / "form.png", full_page=True)
-        page.locator("textarea").nth(1).fill("3")  # the budget
+        page.locator("textarea").first.fill("3")  # the budget
         page.get_by_role("button", name="Submit").click()
-        eventually(lambda: any(not r["auto_scheduled"] for r in site.runs("select", "Completed")))
+        eventually(lambda: len(site.runs("select", "Completed")) > completed)
         run = site.runs("select", "Completed")[-1]
+        assert not run["auto_scheduled"]
         page.goto(f"{site.told['ui']}/runs/flow-run/{run['id']}?tab=Artifacts")
         page.get_by_text("framesift-report").first.click()
         expect(page.get_by_text(re.compile(r"\b3 of \d+ frames")).first).to_be_visible(
             timeout=60_000
         )
         page.screenshot(path=site.folder / "report.png")
-    assert [len(round_.samples) for round_ in rounds()[before:]] == [3]
+    assert [len(picks(round_)) for round_ in rounds()[before:]] == [3]
 
 
 def test_another_sites_page_cannot_use_the_server(site):
@@ -277,7 +306,7 @@ def test_flows_killed_at_twenty_moments_give_the_picks_of_a_clean_run(
         manifest = (exports / "round-1/manifest.csv").read_text("utf-8-sig").splitlines()
         return (
             store.samples(),
-            [round_.samples for round_ in store.journal.latest().selections],
+            list(store.snapshot.picked.values()),
             sorted(file.name for file in exports.glob("*/[!.]*")),
             list(csv.reader(manifest)),
             Path(url, "reports/round-1.html").exists(),
@@ -358,7 +387,11 @@ def test_it_stops_cleanly_and_no_credential_was_written_anywhere(site):
 
 @pytest.mark.parametrize(
     ("words", "complaint"),
-    [(["--cron", "daily"], "not a schedule"), (["--watch", "nowhere"], "does not exist")],
+    [
+        (["--cron", "daily"], "--cron 'daily' is not a schedule"),
+        (["--watch", "nowhere"], "does not exist"),
+        (["--target", " "], "--target must be"),
+    ],
 )
 def test_a_wrong_call_is_refused_before_anything_starts(tmp_path, words, complaint):
     done = call("serve", "--watch", tmp_path, *words, cwd=tmp_path)

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from framesift.errors import TooFewLabelsError
 from framesift.reports.answers import answers, random_needs
 from framesift.reports.assessment import Assessment
 from framesift.reports.content import Diversity, PoolMap, Report, RoundView, Shown, Timeline
@@ -18,6 +19,7 @@ from framesift.reports.evaluation import LOGISTIC, Evaluation, Saving
 from framesift.reports.render import report_pages
 
 NASTY = '<script>"x"</script> | [a](b) *c*\n_d_ `e` $\\x$'
+ONE_CLASS = TooFewLabelsError("there is one class")
 COUNTS, FURTHER = [10, 20, 30, 40], [60, 100, 200]
 
 
@@ -133,7 +135,7 @@ def test_the_selectors_saving_is_told_from_the_heads():
         (evaluation(0.5), "None: random did better"),
         (replace(evaluation(2), groups=4, test_groups=1), "Too few labels to tell"),
         (replace(evaluation(2), only_picks=True), "Not measurable yet"),
-        ("there is one class", "Not measured"),
+        (ONE_CLASS, "Not measured"),
     ],
 )
 def test_a_saving_is_claimed_only_when_it_is_clear(curves, short):
@@ -154,7 +156,7 @@ def test_a_saving_is_claimed_only_when_it_is_clear(curves, short):
     ],
 )
 def test_the_model_is_judged_only_as_far_as_the_labels_allow(model, quality, outlook):
-    first, _, third = answers(model, "no reason")
+    first, _, third = answers(model, ONE_CLASS)
     assert (first.short, third.short) == (quality, outlook)
 
 
@@ -171,11 +173,11 @@ def test_what_random_picks_would_need_comes_with_its_range(random, low, high, wo
 
 
 def test_each_score_says_what_it_was_measured_on():
-    assert "random test set" in answers(assessment(), "none")[0].detail
-    assert "biased" in answers(assessment(basis="picks"), "none")[0].detail
+    assert "random test set" in answers(assessment(), ONE_CLASS)[0].detail
+    assert "biased" in answers(assessment(basis="picks"), ONE_CLASS)[0].detail
 
 
 def test_with_no_curve_it_says_why_and_shows_the_coverage():
-    page = report_pages(report("there is one class", "there is one class"), "").html
+    page = report_pages(report(ONE_CLASS, ONE_CLASS), "").html
     assert "because there is one class" in page
     assert "70% of the pool, where random picks cover 7%. The last 2 added 20.0 points" in page

@@ -12,7 +12,7 @@ from framesift.tasks.annotate.importing import Labelled, import_labels
 from framesift.tasks.annotate.label_files import read_rows
 from framesift.tasks.ingest.discovery import SourceFile, reading
 
-FILES, TRAINED = "label-files", "trained"  # notes
+FILES, TRAINED = "label-files", "trained-targets"  # notes
 PATIENCE_SECONDS = 7 * 86_400  # for the video of a label that came first
 
 
@@ -62,16 +62,20 @@ def import_arrived(
     return imported, refused
 
 
-def untrained_labels(store: Store, target: str | None = None) -> str | None:
-    """Return a mark of a target's labels, unless `note_trained` was last given the same."""
+def untrained_labels(store: Store, target: str | None = None) -> tuple[str, str] | None:
+    """Return the target's name and a mark of its labels, unless they were trained on."""
     snapshot = store.refresh().snapshot
     own = snapshot.target(target_name(target) or snapshot.default_target(boxes=False))
     if not (own.annotations and snapshot.embedder):
         return None
     forgotten = len(snapshot.forgotten)  # forgetting a source can take the model along
-    mark = f"{own.name} at {own.revision}, {snapshot.embedder.weights}, {forgotten} forgotten"
-    return None if mark == read_note(store.folder, TRAINED, str) else mark
+    mark = f"revision {own.revision}, {snapshot.embedder.weights}, {forgotten} forgotten"
+    noted, model = read_note(store.folder, TRAINED, dict[str, str]), snapshot.model(own.name)
+    if own.name not in noted and model and model.revision == own.revision:
+        return None  # trained before `serve` took over, and perhaps fine-tuned
+    return None if mark == noted.get(own.name) else (own.name, mark)
 
 
-def note_trained(store: Store, mark: str) -> None:
-    write_note(store.folder, TRAINED, mark)
+def note_trained(store: Store, target: str, mark: str) -> None:
+    noted = read_note(store.folder, TRAINED, dict[str, str])
+    write_note(store.folder, TRAINED, noted | {target: mark})

@@ -78,6 +78,7 @@ def learn(
 
         return stage(attempt) if stage else attempt
 
+    check_destination(report)
     seed, trained = experiment.seed, None
     if not store_model:
         assessment = step(assess_head)(table, seed, workers)

@@ -10,10 +10,12 @@ from framesift.api.store import Store
 from framesift.errors import Failure
 from framesift.execution.workers import Workers
 from framesift.reports.federation import Federation
+from framesift.storage.records import BOXES
 from framesift.tasks.evaluate.evaluation import Experiment
 from framesift.tasks.evaluate.report import Findings, check_destination
 from framesift.tasks.federate.server import Network, enrol, federated_round, write_federation
 from framesift.tasks.ingest.recipes import embedder_for
+from framesift.tasks.ingest.setup import Setup as Setup
 from framesift.tasks.select.request import Request
 from framesift.tasks.stream.replay import replay_stream
 
@@ -23,6 +25,12 @@ class Federated:
     federation: Federation
     report: str
     markdown: str
+
+
+def class_target(target: str | None) -> str | None:
+    """Return where class labels go in a loop that picks for `target`. None is the default."""
+    name = options.target_name(target)
+    return None if name == BOXES else name
 
 
 def check_run(store: Store, labels: str | None, report: str | None, **ingest: Any) -> None:
@@ -50,7 +58,7 @@ def report_on_round(
     table, count = store.refresh().table(round_.target), len(round_.samples)
     streamed = stage(replay_stream)(table, scope, count, seed, workers)
     findings = Findings(
-        round_.selection, True, streamed=streamed, failed=failed, note=note, scope=scope
+        round_.selection, is_round=True, streamed=streamed, failed=failed, note=note, scope=scope
     )
     asked = Experiment(scope, (round_.strategy,), budget=count, seed=seed)
     learned = learn(

@@ -1,11 +1,10 @@
 """The arguments and options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 DEFAULT_STORE = "./framesift-store"
-
 
 Sources = Annotated[
     list[str],
@@ -92,3 +91,9 @@ Workers = Annotated[
 Report = Annotated[
     str | None, Option(metavar="FILE", help="Where to write it.", show_default="in the store")
 ]
+
+
+def keywords(context: Context, *without: str) -> dict[str, Any]:
+    """Return a command's options as keywords of the `Store` method that has its name."""
+    own = "store", "json", *without
+    return {name: value for name, value in context.params.items() if name not in own}

@@ -11,6 +11,7 @@ from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from pydantic import BaseModel
 from tzlocal import get_localzone_name
 
+from framesift.api.loop import class_target
 from framesift.errors import BadValueError
 from framesift.flows.compacting import CompactJob, compact_flow
 from framesift.flows.events import FILES_ARRIVED, LABELS_ARRIVED, trigger
@@ -19,7 +20,6 @@ from framesift.flows.ingesting import IngestJob, ingest_flow
 from framesift.flows.learning import LearnJob
 from framesift.flows.retraining import train_flow
 from framesift.flows.selecting import SelectJob, select_flow
-from framesift.storage.records import BOXES
 
 COMPACT_EVERY = timedelta(hours=1)
 
@@ -37,7 +37,7 @@ def deployments(
     ingest: IngestJob | None, select: SelectJob, cron: str, sweep: timedelta
 ) -> list[Deployment]:
     store = select.store
-    of_classes = None if select.target == BOXES else select.target
+    job = {"store": store, "target": class_target(select.target)}
     try:
         rounds = CronSchedule(cron=cron, timezone=get_localzone_name())
     except ValueError:
@@ -45,15 +45,12 @@ def deployments(
     compaction, labels = IntervalSchedule(interval=COMPACT_EVERY), trigger(LABELS_ARRIVED, store)
     found = [
         Deployment(select_flow, select, "select", [rounds]),
-        Deployment(
-            train_flow, LearnJob(store=store, target=of_classes), "learn", triggers=[labels]
-        ),
-        Deployment(federated_flow, FederatedJob(store=store, target=of_classes), "learn"),
+        Deployment(train_flow, LearnJob.model_validate(job), "learn", triggers=[labels]),
+        Deployment(federated_flow, FederatedJob.model_validate(job), "learn"),
         Deployment(compact_flow, CompactJob(store=store), "write", [compaction]),
     ]
     if ingest:
         sweeps, files = IntervalSchedule(interval=sweep), trigger(FILES_ARRIVED, store)
-        ingest = ingest.model_copy(update={"target": of_classes})
         found.append(Deployment(ingest_flow, ingest, "write", [sweeps], [files]))
     return found
 

@@ -15,19 +15,13 @@ if TYPE_CHECKING:
 
 
 class FederatedJob(BaseModel):
-    store: str = Field(default="framesift-store", description="A folder or an s3:// URL.")
-    target: str | None = Field(default=None, description="Whose labels the clients learn.")
-    budget: int = Field(
-        default=20, ge=1, description="The labels that a client may ask for in a round."
-    )
-    rounds: int = Field(
-        default=5, ge=1, le=100, description="The parts into which each stream is cut."
-    )
-    aggregate: bool = Field(
-        default=False, description="Also average the weights into a global model."
-    )
-    seed: int = Field(default=0, ge=0, description="The same seed gives the same result.")
-    report: str | None = Field(default=None, description="Where to write it, if not in the store.")
+    store: str = Field("framesift-store", description="A folder or an s3:// URL.")
+    target: str | None = Field(None, description="Whose labels the clients learn.")
+    budget: int = Field(20, ge=1, description="The labels that a client may ask for in a round.")
+    rounds: int = Field(5, ge=1, le=100, description="The parts into which each stream is cut.")
+    aggregate: bool = Field(False, description="Also average the weights into a global model.")
+    seed: int = Field(0, ge=0, description="The same seed gives the same result.")
+    report: str | None = Field(None, description="Where to write it, if not in the store.")
 
     def clients(self) -> "Network":
         return enrol_clients(Store(self.store), **self.model_dump(exclude={"store"}))

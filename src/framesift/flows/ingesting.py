@@ -30,7 +30,7 @@ class IngestJob(BaseModel):
     fps: float = Field(1, description="Frames a second to consider.")
     embedder: str | None = Field(None, description="The store's own, or else resnet18.")
     cameras: str | None = Field(None, description="A TOML file of settings for each camera.")
-    target: str | None = Field(default=None, description="What the classes in label files are for.")
+    target: str | None = Field(None, description="What the classes in label files are for.")
     exports: str | None = Field(None, description="Passed over, if it lies in the inbox.")
 
 
@@ -70,7 +70,7 @@ def take_in(
 ) -> "tuple[Ingested, dict[str, Labelled], list[Failure]]":
     arrivals = list_inbox(job.inbox, [job.store, job.exports])
     with dask_workers(scheduler) as workers:
-        options = job.model_dump(include={"fps", "embedder", "cameras"})
+        options = job.model_dump(include={"fps", "embedder", "cameras", "target"})
         ingested = store.ingest(job.inbox, files=arrivals.sources, scheduler=workers, **options)
     return ingested, *import_arrived(arrivals.labels, store, job.target)
 

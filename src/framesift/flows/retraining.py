@@ -5,7 +5,6 @@ from prefect.states import Completed
 
 from framesift.api.arrived_labels import note_trained, untrained_labels
 from framesift.api.store import Store
-from framesift.errors import TooFewLabelsError
 from framesift.flows.learning import LearnJob, learn_flow
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, this_run
 
@@ -19,14 +18,10 @@ def train_flow(job: LearnJob, scheduler: str | None = None) -> object:
         scheduler: A Dask scheduler's address. With none, the run starts its own workers.
     """
     merge_overdue_runs()
-    mark = untrained_labels(store := Store(job.store), job.target)
-    if is_automatic(this_run()) and not mark:
+    due = untrained_labels(store := Store(job.store), job.target)
+    if is_automatic(this_run()) and not due:
         return Completed(name="Idle", message="No label is new.")
-    try:
-        learn_flow.fn(job, scheduler)  # not as a subflow, so that the report shows on this run
-        message = "The report is among the run's artifacts."
-    except TooFewLabelsError as lack:
-        message = f"No model was trained: {lack}."
-    if mark:
-        note_trained(store, mark)
-    return Completed(message=message)
+    learn_flow.fn(job, scheduler)  # not as a subflow, so that the report shows on this run
+    if due:
+        note_trained(store, *due)
+    return Completed(message="The report is among the run's artifacts.")

@@ -1,6 +1,6 @@
 """The whole loop as one flow run: video in, a selection and a report out."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from prefect import flow
@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 
 from framesift.api import options
 from framesift.api.learning import Learned
-from framesift.api.loop import check_run, report_on_round
+from framesift.api.loop import Setup, check_run, class_target, report_on_round
 from framesift.api.notebook import Round
 from framesift.api.store import Store
 from framesift.errors import BadValueError, SourceError
 from framesift.execution.workers import Workers
+from framesift.flows.parameters import Request, keywords
 from framesift.flows.stages import dask_workers, launch, may_start_early, stage
-from framesift.storage.records import BOXES
 
 if TYPE_CHECKING:
     from framesift.tasks.annotate.importing import Labelled
@@ -26,14 +26,18 @@ class Job(BaseModel):
     sources: list[str] = Field(
         description="Video, images or features: files, folders or s3:// prefixes."
     )
-    budget: str = Field(description="A count (50), a share (1%) or a size (200MB).")
-    limits: dict[str, Any] = Field({}, description="The strategy and limits, as for select.")
+    request: Request = Field(description="The budget, the strategy and the limits.")
     target: str | None = Field(None, description="What the picks and labels are for.")
     store: str = Field("framesift-store", description="A folder or an s3:// URL.")
     labels: str | None = Field(None, description="A file of labels to import.")
-    ingest: dict[str, Any] = Field({}, description="The rate, embedder and cameras, as for ingest.")
+    fps: float = Field(1, description="Frames a second to consider.")
+    embedder: str | None = Field(None, description="The store's own, or else resnet18.")
+    setup: Setup = Field(Setup(), description="Cameras, crops and where labels are found.")
     report: str | None = Field(None, description="Where to write it, if not in the store.")
     note: str = Field("", description="A line for the top of the report.")
+
+    def ingest_options(self) -> dict[str, Any]:
+        return self.model_dump(include={"sources", "fps", "embedder"}) | asdict(self.setup)
 
 
 @dataclass(frozen=True)
@@ -47,10 +51,8 @@ class Outcome:
 
 @may_start_early
 def ingest_sources(job: Job, workers: Workers) -> "Ingested":
-    target = None if job.target == BOXES else job.target
-    return Store(job.store, create=True).ingest(
-        job.sources, target=target, scheduler=workers, **job.ingest
-    )
+    store, target = Store(job.store, create=True), class_target(job.target)
+    return store.ingest(**job.ingest_options(), target=target, scheduler=workers)
 
 
 @flow(name="framesift-run", persist_result=False)
@@ -64,15 +66,13 @@ def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
             cause = f"{first.source}: {first.reason}" if first else "none of the files is video"
             raise SourceError(f"there is no video to pick from: {cause}")
         labelled: Any = job.labels and stage(Store.label)(store, job.labels, target=job.target)
-        limits: dict[str, Any] = job.limits | {
-            "target": job.target,
-            "only": frozenset(ingested.source_ids),
-        }
-        selected = stage(Store.select)(store, job.budget, scheduler=workers, **limits)
+        asked = keywords(job.request)
+        asked.update(target=job.target, only=frozenset(ingested.source_ids))
+        selected = stage(Store.select)(store, **asked, scheduler=workers)
         if selected.selection is None:
             cause = "fits the budget" if selected.pool else "of these sources is left to pick"
             raise BadValueError(f"no frame {cause}")
-        request = options.request(job.budget, **limits)
+        request = options.request(**asked)
         streamed, learned = report_on_round(
             store, selected, request, workers, stage, ingested.failed, job.note, job.report
         )
@@ -82,8 +82,9 @@ def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
 
 def run(job: Job, scheduler: str | None = None, workers: int | None = None) -> Outcome:
     """Run the flow, with a Prefect server and a Dask cluster of its own where none is given."""
-    options.request(job.budget, target=job.target, **job.limits)
+    if options.request(**keywords(job.request), target=job.target).packet:
+        raise BadValueError("`run()` picks single frames: use `select(packet=...)` for packets")
     store = Store(job.store, create=True)
-    check_run(store, job.labels, job.report, sources=job.sources, **job.ingest)
-    job = job.model_copy(update={"store": store.url, "target": options.target_name(job.target)})
+    check_run(store, job.labels, job.report, **job.ingest_options())
+    job = job.model_copy(update={"store": store.url})
     return launch(run_flow, job, scheduler, workers, first=ingest_sources)

@@ -1,59 +1,21 @@
 """A round of selection, with its stills, its report and its export."""
 
-from typing import Any
-
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from framesift.api.scheduled_rounds import (
-    deliver,
-    note_finished,
-    select_once,
-    unfinished_rounds,
-)
+from framesift.api.scheduled_rounds import deliver, note_finished, select_once, unfinished_rounds
 from framesift.api.store import Store
+from framesift.flows.parameters import Request, keywords
 from framesift.flows.stages import dask_workers
 from framesift.flows.unattended import is_automatic, merge_overdue_runs, patient_stage, this_run
-from framesift.selectors.strategies import STRATEGIES
 
 
-class SelectJob(BaseModel):
-    store: str = Field(default="framesift-store", description="A folder or an s3:// URL.")
-    budget: str = Field(default="50", description="A count (50), a share (1%) or a size (200MB).")
-    target: str | None = Field(default=None, description="What the picks will be labelled for.")
-    strategy: str = Field(
-        default="auto", description="How to pick.", json_schema_extra={"enum": [*STRATEGIES]}
-    )
-    seed: int = Field(default=0, ge=0, description="The same seed gives the same picks.")
-    per_source: int | None = Field(
-        default=None, ge=1, description="At most so many from one video."
-    )
-    per_camera: int | None = Field(
-        default=None, ge=1, description="At most so many from one camera."
-    )
-    min_gap: str | None = Field(
-        default=None, description="The least time between picks of one video: 5s."
-    )
-    since: str | None = Field(
-        default=None, description="Only frames from then on: 2026-05-31, or 24h."
-    )
-    source: tuple[str, ...] = Field(
-        default=(), description="Only paths with such a folder, name or glob."
-    )
-    priority: str | None = Field(
-        default=None, description="A CSV of scores: higher is picked sooner."
-    )
-    packet: str | None = Field(
-        default=None, description="Pick stretches of video of this length: 5s."
-    )
-    exports: str | None = Field(
-        default=None, description="Export the round to a folder under this one."
-    )
-
-    def request(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"store", "exports"})
+class SelectJob(Request):
+    store: str = Field("framesift-store", description="A folder or an s3:// URL.")
+    target: str | None = Field(None, description="What the picks will be labelled for.")
+    exports: str | None = Field(None, description="Export the round to a folder under this one.")
 
 
 @flow(name="framesift-select", persist_result=False)
@@ -77,7 +39,7 @@ def pick(job: SelectJob, run: str, if_new: bool, scheduler: str | None) -> list[
     """Return the new round if there is one, after any that a killed run left unfinished."""
     store = Store(job.store)
     with dask_workers(scheduler) as workers:
-        select_once(store, run, if_new, workers, **job.request())
+        select_once(store, run, if_new, workers, **keywords(job, "store", "exports"))
     return unfinished_rounds(store)
 
 

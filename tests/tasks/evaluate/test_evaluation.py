@@ -4,12 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from stores import made_up_store, scenes
 
+from framesift import open_store
+from framesift.api.learning import assess_head
 from framesift.execution.workers import Threads
 from framesift.selectors.strategies import STRATEGIES
 from framesift.tasks.evaluate import simulation
 from framesift.tasks.evaluate.evaluation import Experiment, evaluate
 from framesift.tasks.select.splits import for_testing, grouped
-from framesift.tasks.train.assessment import assess_store
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(2, 30))
@@ -24,16 +25,16 @@ def test_no_group_is_on_both_sides_and_neither_side_is_empty(seed, count):
 def test_still_scenes_with_arbitrary_labels_score_at_chance_under_every_strategy(store):
     made_up_store(store, scenes(0, 120, 4, classes=2, signal=0, dim=128))
     asked = Experiment(strategies=tuple(STRATEGIES), budget=120, rounds=2, seeds=2)
-    found = evaluate(store, asked, Threads())
+    found = evaluate(open_store(store).table(), asked, Threads())
     assert set(found.curves) == set(STRATEGIES)
     assert max(found.scores(name).mean() for name in found.curves) < 62, "a leak gives over 85"
     assert found.with_all_labels[:, 0].mean() < 62
-    assert assess_store(store, 0, Threads()).accuracy().percent < 62
+    assert assess_head(open_store(store).table(), 0, Threads()).accuracy().percent < 62
 
 
 def test_real_classes_are_learned_and_a_selector_saves_labels(store):
     made_up_store(store, scenes(0, 120, 4, classes=8))
-    found = evaluate(store, Experiment(budget=16, rounds=4, seeds=4), Threads())
+    found = evaluate(open_store(store).table(), Experiment(budget=16, rounds=4, seeds=4), Threads())
     assert (found.counts, found.further[-1], found.noun) == ([4, 8, 12, 16], 80, "videos")
     assert found.scores("auto")[:, -1].mean() > 85
     assert found.gain("auto").points > 5
@@ -47,7 +48,11 @@ def test_one_long_video_is_cut_into_blocks_with_gaps(store):
     steps = np.diff(groups.rows)[np.diff(groups.numbers) > 0]
     assert len(steps) == 19
     assert steps.min() >= 19
-    found = evaluate(store, Experiment(strategies=(), budget=20, rounds=1, seeds=3), Threads())
+    found = evaluate(
+        open_store(store).table(),
+        Experiment(strategies=(), budget=20, rounds=1, seeds=3),
+        Threads(),
+    )
     assert (found.noun, found.groups, found.test_groups) == ("blocks of time", 20, 6)
     assert found.with_all_labels[:, 0].mean() < 65, "with frames on both sides, it would be 99"
 
@@ -66,12 +71,18 @@ def test_a_strategy_sees_only_its_picks_labels_unless_all_are_known(
         return real(pool, *args, chosen=chosen, labels=labels, **options)
 
     monkeypatch.setattr(simulation, "select", spy)
-    evaluate(store, Experiment(rounds=3, seeds=2, labels_known=labels_known), Threads())
+    evaluate(
+        open_store(store).table(),
+        Experiment(rounds=3, seeds=2, labels_known=labels_known),
+        Threads(),
+    )
     assert seen and all(seen)
 
 
 def test_the_switch_of_rd_dpp_is_found(store):
     made_up_store(store, scenes(0, 60, 4))
-    found = evaluate(store, Experiment(strategies=("rd-dpp", "margin"), seeds=2), Threads())
+    found = evaluate(
+        open_store(store).table(), Experiment(strategies=("rd-dpp", "margin"), seeds=2), Threads()
+    )
     assert found.switch("rd-dpp") in range(2, 10)
     assert found.switch("margin") is None

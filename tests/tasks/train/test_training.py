@@ -14,42 +14,46 @@ from safetensors.torch import load_file
 from stores import made_up_store, scenes
 
 from framesift import open_store
-from framesift.errors import BadValueError
+from framesift.errors import BadValueError, TooFewLabelsError
 from framesift.execution.workers import Threads
 from framesift.models.finetuning import Classifier
 from framesift.storage.files import Folder
-from framesift.tasks.annotate.importing import import_labels
 from framesift.tasks.evaluate.evaluation import Experiment, evaluate
-from framesift.tasks.ingest.ingest import ingest
-from framesift.tasks.predict.predictions import predict
 from framesift.tasks.predict.probabilities import probabilities
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
-from framesift.tasks.train.training import train
+from framesift.tasks.train import training
 
 
 def label(store, folder, *rows):
     (folder / "labels.csv").write_text("\n".join(["video,label,start,end", *rows]))
-    import_labels(str(folder / "labels.csv"), store)
+    open_store(store).label(folder / "labels.csv")
+
+
+def train(store, epochs=None):
+    """Return the model and its assessment, with no learning curve and no report."""
+    opened = open_store(store)
+    return training.train(opened.journal, opened.table(), 0, Threads(), epochs)
 
 
 def test_too_few_labels_give_a_reason_and_enough_give_curves_and_a_model(filled, tmp_path):
     def after(*rows):
         label(filled, tmp_path, *rows)
-        return evaluate(filled, Experiment(budget=4, seeds=2), Threads())
+        return evaluate(open_store(filled).table(), Experiment(budget=4, seeds=2), Threads())
 
     for command in ("train", "evaluate", "predict"):
         done = call(command, "--store", filled, cwd=tmp_path)
         assert (done.returncode, done.stderr.count("\n"), "label" in done.stderr) == (2, 1, True)
-    assert "one class" in after("clip-0.mp4,wet")
-    assert "one class" in train(filled, 0, Threads())
-    assert "more than one of the videos" in after("clip-1.mp4,dry,0,1")
-    lone = train(filled, 0, Threads())
-    assert (lone.version, lone.classes, lone.labels) == (1, ["dry", "wet"], 7)
+    with pytest.raises(TooFewLabelsError, match="one class"):
+        after("clip-0.mp4,wet")
+    with pytest.raises(TooFewLabelsError, match="one class"):
+        train(filled)
+    with pytest.raises(TooFewLabelsError, match="more than one of the videos"):
+        after("clip-1.mp4,dry,0,1")
+    lone, _ = train(filled)
+    assert (lone.version, lone.classes, lone.labels) == (1, ["wet", "dry"], 7)
     assert after("clip-2.mp4,wet").counts == [1, 2, 3, 4]
-    second = train(filled, 0, Threads())
-    assert (second.version, second.assessment.is_thin) == (2, True)
-    assert second.assessment.recalls()["dry"][1].percent == 0, "it is in no fold's training"
+    second, assessment = train(filled)
+    assert (second.version, assessment.is_thin) == (2, True)
+    assert assessment.recalls()["dry"][1].percent == 0, "it is in no fold's training"
 
 
 def test_train_reports_and_predict_writes_what_plain_torch_gets(store, tmp_path):
@@ -64,26 +68,27 @@ def test_train_reports_and_predict_writes_what_plain_torch_gets(store, tmp_path)
     page = (Path(__file__).parents[3] / "docs/training.md").read_text()
     names = {"path": result["model"]["file"], "features": torch.tensor(opened.features().compute())}
     exec(re.search(r"```py\n(.*?)```", page, re.S)[1], names)
-    written = predict(store, str(tmp_path / "guesses.csv"), Threads())
-    with Path(written.file).open(encoding="utf-8-sig") as file:
+    predictions = opened.refresh().predict(to=tmp_path / "guesses.csv")
+    with (tmp_path / "guesses.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert [row["id"] for row in rows] == [sample.id for sample in opened.samples()]
     confidence, codes = names["probabilities"].max(dim=1)
     assert [row["prediction"] for row in rows] == [names["classes"][code] for code in codes]
     np.testing.assert_allclose([float(row["confidence"]) for row in rows], confidence, atol=1e-3)
+    assert predictions["prediction"].to_pylist() == [row["prediction"] for row in rows]
 
-    predict(store, written.file, Threads())
+    opened.predict(to=tmp_path / "guesses.csv")
     (tmp_path / "labels.csv").write_text("video,label\n")
     with pytest.raises(BadValueError, match="earlier predictions"):
-        predict(store, str(tmp_path / "labels.csv"), Threads())
+        opened.predict(to=tmp_path / "labels.csv")
 
 
-def test_the_next_round_goes_by_the_models_doubt(store):
+def test_the_next_round_goes_by_the_models_uncertainty(store):
     opened = made_up_store(store, scenes(0, 12, 4) | {"/video/new/0.mp4": (np.eye(32), None)})
-    train(store, 0, Threads())
-    table = opened.table()
-    best, second = np.sort(probabilities(table, table.catalogue.model))[:, :-3:-1].T
-    (pick,) = select_samples(store, Request("1", "margin")).samples
+    train(store)
+    table = opened.refresh().table()
+    best, second = np.sort(probabilities(table, table.model)[1])[:, :-3:-1].T
+    (pick,) = opened.select(1, strategy="margin").samples
     assert pick.id == table.id_of((best - second).argmin())
 
 
@@ -96,9 +101,9 @@ def weather(filled, tmp_path):
 
 
 def test_a_fine_tuned_network_loads_in_timm_and_its_guesses_are_used(weather, tiny, tmp_path):
-    trained = train(weather, 0, Threads(), epochs=2)
-    assert trained.assessment.method == trained.method == "fine-tuned network"
-    assert trained.labels + len(trained.assessment.ids) == 36, "it never saw what tests it"
+    trained, assessment = train(weather, epochs=2)
+    assert assessment.method == trained.method == "fine-tuned network"
+    assert trained.labels + len(assessment.ids) == 36, "it never saw what tests it"
     with safe_open(trained.file, "pt") as file:
         notes = file.metadata()
     network = timm.create_model(notes["timm"], num_classes=len(json.loads(notes["classes"])))
@@ -107,16 +112,16 @@ def test_a_fine_tuned_network_loads_in_timm_and_its_guesses_are_used(weather, ti
     assert not torch.equal(network.conv_stem.weight, before.conv_stem.weight)
 
     write_video(tmp_path / "new/later.mp4", scene=9)
-    ingest([str(tmp_path / "new")], weather)
+    open_store(weather).ingest(tmp_path / "new")
     table = open_store(weather).table()
-    chances = probabilities(table, table.catalogue.model)
+    chances = probabilities(table, table.model)[1]
     np.testing.assert_allclose(chances.sum(axis=1), 1, rtol=1e-5)
-    tested = chances[table.rows_with(trained.assessment.ids)]
-    np.testing.assert_array_equal(tested.max(axis=1), trained.assessment.confidence)
+    tested = chances[table.rows_with(assessment.ids)]
+    np.testing.assert_array_equal(tested.max(axis=1), assessment.confidence)
 
 
 def test_a_broken_run_resumes_and_ends_as_an_unbroken_one(weather, monkeypatch):
-    whole, write = train(weather, 0, Threads(), epochs=3), Folder.write
+    (whole, _), write = train(weather, epochs=3), Folder.write
 
     def write_and_die(folder, name, data):
         write(folder, name, data)
@@ -125,8 +130,8 @@ def test_a_broken_run_resumes_and_ends_as_an_unbroken_one(weather, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
         patch.setattr(Folder, "write", write_and_die)
-        train(weather, 0, Threads(), epochs=3)
-    resumed = train(weather, 0, Threads(), epochs=3)
+        train(weather, epochs=3)
+    resumed, _ = train(weather, epochs=3)
     assert (whole.resumed, resumed.resumed, resumed.version) == (0, 1, 2)
     torch.testing.assert_close(load_file(resumed.file), load_file(whole.file))
     assert not list(Path(weather).glob("checkpoints/*"))

@@ -5,14 +5,12 @@ from __future__ import annotations
 import posixpath
 import shlex
 from collections.abc import Iterator
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 import framesift
 from framesift.cli import options, printing
-from framesift.cli.options import DEFAULT_STORE
 from framesift.cli.progress_bar import progress_bar
 from framesift.errors import counted
 
@@ -24,27 +22,20 @@ if TYPE_CHECKING:
 
 app = Typer()
 
-
-class Format(StrEnum):
-    FOLDER = "folder"
-    LABEL_STUDIO = "label-studio"
-    CVAT = "cvat"
-    COCO = "coco"
-    YOLO = "yolo"
-
-
-BOXES = Format.COCO, Format.YOLO
+Format = Literal["folder", "label-studio", "cvat", "coco", "yolo"]
+BOXES = "coco", "yolo"
 
 
 @app.command()
 def export(
+    context: Context,
     to: Annotated[str, Option(metavar="DIR", help="A folder or an s3:// URL.")],
     selection: Annotated[
         str | None, Argument(help="Such as round-2.", show_default="the latest")
     ] = None,
     format: Annotated[
         Format, Option(case_sensitive=False, help="coco and yolo are for --labelled.")
-    ] = Format.FOLDER,
+    ] = "folder",
     classes: Annotated[
         str, Option(metavar="A,B", help="Classes for the tool to offer, besides the store's.")
     ] = "",
@@ -58,21 +49,12 @@ def export(
         bool, Option("--test-set", help="With --labelled: write the test set instead.")
     ] = False,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> int:
     """Write a selection to label, or the labelled frames to train on."""
     with progress_bar():
-        result: Any = framesift.Store(store).export(
-            to,
-            selection,
-            format=format.value,
-            classes=classes,
-            image_url=image_url,
-            labelled=labelled,
-            test_set=test_set,
-            target=target,
-        )
+        result: Any = framesift.Store(store).export(**options.keywords(context))
     if labelled:
         printing.show(json, result, training_set_lines(result, format, test_set))
     else:
@@ -82,6 +64,7 @@ def export(
 
 @app.command()
 def label(
+    context: Context,
     file: Annotated[
         str | None, Argument(help="A CSV, or an export of Label Studio, CVAT, COCO or YOLO.")
     ] = None,
@@ -97,13 +80,11 @@ def label(
     ] = False,
     undo: Annotated[bool, Option("--undo", help="Take back the last import.")] = False,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> int:
     """Import labels and boxes, by sample, by video or by time range."""
-    result: Any = framesift.Store(store).label(
-        file, target=target, field=field, accept_guesses=accept_guesses, replace=replace, undo=undo
-    )
+    result: Any = framesift.Store(store).label(file, **options.keywords(context, "file"))
     if undo:
         printing.show(json, result, undone_lines(result))
         return 0
@@ -118,7 +99,7 @@ def unlabel(
         list[str], Argument(metavar="ID...", help="A sample's id, or a still's or source's name.")
     ],
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
     """Take back the labels of some samples."""
@@ -135,7 +116,7 @@ def classes(
         Option(metavar="OLD NEW", help="Rename a class. If NEW is a class already, they merge."),
     ] = None,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
     """List a target's classes with their numbers, or rename or merge them."""
@@ -153,10 +134,10 @@ def exported_lines(result: Exported, format: Format, image_url: str | None) -> I
         yield "Each has the model's guess as a pre-label."
     is_named = result.target not in ("classes", "boxes")
     label = "framesift label" + f" --target {shlex.quote(result.target)}" * is_named
-    if format == Format.FOLDER:
+    if format == "folder":
         yield f"Next: fill in the label column of {result.manifest}, and give it to {label}"
         return
-    *steps, last = _cvat(result) if format == Format.CVAT else _label_studio(result, image_url)
+    *steps, last = _cvat(result) if format == "cvat" else _label_studio(result, image_url)
     yield "Next:"
     yield from (f"  {n}. {step}" for n, step in enumerate([*steps, f"{last} to {label}."], 1))
 
@@ -188,7 +169,7 @@ def training_set_lines(result: TrainingSet, format: Format, test_set: bool) -> I
     yield f"Wrote {frames}, {result.bytes / 1e6:,.2f} MB, to {result.folder}"
     if result.validation:
         yield f"The split called val has {counted(result.validation, 'frame')} of them."
-    elif format == Format.YOLO:
+    elif format == "yolo":
         yield "The split called val is empty: label at least two frames outside the test set."
     if result.test_set and format in BOXES:
         yield f"The test set, {counted(result.test_set, 'frame')}, is the split called test."

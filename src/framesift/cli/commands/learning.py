@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from textwrap import wrap
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option, Typer
+from typer import Context, Option, Typer
 
 import framesift
 from framesift.cli import options, printing
-from framesift.cli.options import DEFAULT_STORE
 from framesift.cli.progress_bar import progress_bar
 from framesift.errors import counted
 
@@ -32,25 +31,31 @@ AsFlow = Annotated[
 
 @app.command()
 def train(
+    context: Context,
     finetune: Annotated[
         bool, Option("--finetune", help="Train the network itself, and not only a head.")
     ] = False,
     epochs: Annotated[int, Option(min=1, metavar="N", help="Passes, when fine-tuning.")] = 10,
     seed: options.Seed = 0,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     report: options.Report = None,
     flow: AsFlow = None,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Train the next version of the model on the labels, and report how good it is."""
-    job = {"target": target, "finetune": finetune, "epochs": epochs, "seed": seed, "report": report}
-    _learn(store, job, None, flow, scheduler, json)
+    with progress_bar():
+        if _is_flow(flow):
+            result = _as_flow(context.params | {"experiment": {"seed": seed}}, scheduler)
+        else:
+            result = framesift.Store(store).train(**options.keywords(context, "flow"))
+    printing.show(json, result, learned_lines(result))
 
 
 @app.command()
 def evaluate(
+    context: Context,
     strategies: Annotated[
         list[str] | None,
         Option(
@@ -75,31 +80,30 @@ def evaluate(
     source: options.Patterns = None,
     seed: options.Seed = 0,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     report: options.Report = None,
     flow: AsFlow = None,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Simulate labelling on the labelled frames, and report how many labels selection saves."""
-    simulation = {
-        "strategy": strategies or ["auto", "rd-dpp"],
-        "budget": budget,
-        "rounds": rounds,
-        "seeds": seeds,
-        "labels_known": labels_known,
-        "source": source,
-        "since": since,
-    }
-    job = {"target": target, "seed": seed, "report": report}
-    _learn(store, job, simulation, flow, scheduler, json)
+    strategies = strategies or ["auto", "rd-dpp"]
+    with progress_bar():
+        if _is_flow(flow):
+            experiment = context.params | {"strategies": strategies, "patterns": source or ()}
+            job = context.params | {"train": False, "experiment": experiment}
+            result = _as_flow(job, scheduler)
+        else:
+            keywords = options.keywords(context, "flow", "strategies")
+            result = framesift.Store(store).evaluate(strategy=strategies, **keywords)
+    printing.show(json, result, learned_lines(result))
 
 
 @app.command()
 def predict(
     to: Annotated[str, Option(metavar="FILE", help="A CSV file.")] = "predictions.csv",
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
@@ -115,25 +119,14 @@ def predict(
     printing.show(json, fields, [line])
 
 
-def _learn(
-    store: str,
-    job: dict[str, Any],
-    simulation: dict[str, Any] | None,
-    as_flow: bool | None,
-    scheduler: str | None,
-    json: bool,
-) -> None:
-    with progress_bar():
-        if "PREFECT_API_URL" in os.environ if as_flow is None else as_flow:
-            from framesift.flows.learning import LearnJob, run_learning
+def _is_flow(asked: bool | None) -> bool:
+    return "PREFECT_API_URL" in os.environ if asked is None else asked
 
-            asked = LearnJob.model_validate({"store": store, "evaluate": simulation} | job)
-            result = run_learning(asked, scheduler)
-        elif simulation:
-            result = framesift.Store(store).evaluate(**job, **simulation, scheduler=scheduler)
-        else:
-            result = framesift.Store(store).train(**job, scheduler=scheduler)
-    printing.show(json, result, learned_lines(result))
+
+def _as_flow(job: dict[str, Any], scheduler: str | None) -> Learned:
+    from framesift.flows.learning import LearnJob, run_learning
+
+    return run_learning(LearnJob.model_validate(job), scheduler)
 
 
 def learned_lines(result: Learned) -> Iterator[str]:

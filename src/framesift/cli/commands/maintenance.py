@@ -10,7 +10,6 @@ from typer import Argument, Option, Typer
 
 import framesift
 from framesift.cli import options, printing
-from framesift.cli.options import DEFAULT_STORE
 from framesift.cli.printing import abridged
 from framesift.cli.progress_bar import progress_bar
 from framesift.errors import BadValueError, counted
@@ -28,7 +27,9 @@ NAMED = 8  # of cameras, classes or rounds, on one line
 
 @app.command()
 def status(
-    target: options.Target = None, store: options.Store = DEFAULT_STORE, json: options.Json = False
+    target: options.Target = None,
+    store: options.Store = options.DEFAULT_STORE,
+    json: options.Json = False,
 ) -> None:
     """Show what the store holds, what failed, and what to do next."""
     result = framesift.Store(store).status(target=target)
@@ -47,7 +48,7 @@ def forget(
     lift: Annotated[
         bool, Option("--lift", help="Lift their ban instead, so that they can be ingested again.")
     ] = False,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
     """Remove sources' features, stills and labels, and ban them from later ingests."""
@@ -61,7 +62,7 @@ def check(
     repair: Annotated[
         bool, Option("--repair", help="Drop damaged segments, so that ingest makes them again.")
     ] = False,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> int:
     """Read the whole store, and say what is damaged and how to mend it."""
@@ -70,7 +71,7 @@ def check(
     printing.show(json, result, checked_lines(result))
     for line in abridged([f"Error: {found.cause}: {found.remedy}" for found in result.problems]):
         printing.remark(line)
-    return 1 if result.problems else 0
+    return 1 if result.problems or result.lacking else 0
 
 
 @app.command()
@@ -82,7 +83,7 @@ def compact(
             help="Delete only what has been out of use this long. 0 is safe if nothing else runs.",
         ),
     ] = "24h",
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
     """Merge small segments, and clear what killed writers left."""
@@ -120,8 +121,9 @@ def status_lines(result: Status) -> Iterator[str]:
         yield f"Test set    {counted(result.test_samples, 'sample')}, of {held}"
     if model := result.model:
         when = f"{model.created[:16].replace('T', ' ')} UTC"
-        newer = f"; {counted(model.newer_labels, 'label')} came since" if model.newer_labels else ""
-        yield f"Model       {model.method}, from {counted(model.samples, 'sample')}, {when}{newer}"
+        line = f"Model       {model.method}, from {counted(model.samples, 'sample')}, {when}"
+        changed = f"; {counted(model.newer_labels, 'label')} changed since"
+        yield line + changed if model.newer_labels else line
     else:
         yield "Model       none yet"
     yield f"Failed      {len(result.failed):,}"
@@ -155,13 +157,14 @@ def lifted_lines(result: Lifted) -> Iterator[str]:
 def checked_lines(result: Checked) -> Iterator[str]:
     yield from abridged([f"Repaired: {cause}" for cause in result.repaired])
     if result.lacking:
-        yield "These lost samples in a repair. Ingest them again:"
+        sources = counted(len(result.lacking), "source")
+        yield f"The store is incomplete: {sources} lost samples in a repair. Ingest them again:"
         yield from abridged([f"  {name}" for name in result.lacking])
     if result.problems:
         yield f"Found {counted(len(result.problems), 'problem')}."
         return
     read = f"{counted(result.commits, 'commit')} and {counted(result.segments, 'segment')}"
-    yield f"{'What is left' if result.lacking else 'The store'} is sound: read {read}."
+    yield f"{'Nothing else is wrong' if result.lacking else 'The store is sound'}: read {read}."
     if result.unused >= 1e5:
         yield f"{result.unused / 1e6:,.1f} MB is unused: framesift compact clears it after a day."
 

@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 import framesift
 from framesift.cli import options, printing
-from framesift.cli.options import DEFAULT_STORE
-from framesift.cli.printing import abridged
 from framesift.cli.progress_bar import progress_bar
 from framesift.errors import counted
 
 if TYPE_CHECKING:
-    from framesift.tasks.select.releasing import Released
     from framesift.tasks.select.rounds import Selected
 
 app = Typer()
@@ -25,6 +22,7 @@ DryRun = Annotated[bool, Option("--dry-run", help="Show the picks and record not
 
 @app.command()
 def select(
+    context: Context,
     budget: options.Budget = "",
     strategy: options.Strategy = "auto",
     seed: options.Seed = 0,
@@ -43,28 +41,14 @@ def select(
     ] = None,
     dry_run: DryRun = False,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Pick frames that were not picked before, and record the round."""
+    keywords = options.keywords(context, "budget")
     with progress_bar():
-        result = framesift.Store(store).select(
-            budget or None,
-            holdout=holdout,
-            target=target,
-            strategy=strategy,
-            seed=seed,
-            per_source=per_source,
-            per_camera=per_camera,
-            min_gap=min_gap,
-            since=since,
-            source=source,
-            priority=priority,
-            packet=packet,
-            dry_run=dry_run,
-            scheduler=scheduler,
-        )
+        result = framesift.Store(store).select(budget or None, **keywords)
     rounds = [result.holdout, result] if result.holdout and budget else [result]
     printing.show(json, result, (line for round_ in rounds for line in selected_lines(round_)))
     printing.unmatched(result.unmatched, "priority")
@@ -73,12 +57,13 @@ def select(
 @app.command()
 def release(
     selection: Annotated[str, Argument(help="Such as round-2.")],
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
     """Return a selection's unlabelled picks to the pool."""
     result = framesift.Store(store).release(selection)
-    printing.show(json, result, released_lines(result))
+    returned = f"Returned {counted(result.released, 'pick')} of {result.selection} to the pool."
+    printing.show(json, result, [f"{returned} Labelled, and so kept: {result.kept:,}."])
 
 
 def selected_lines(result: Selected) -> Iterator[str]:
@@ -86,18 +71,11 @@ def selected_lines(result: Selected) -> Iterator[str]:
         yield "Nothing fits the budget and limits." if result.pool else "Nothing is left to pick."
         return
     yield round_line(result)
-    yield from abridged(
+    yield from printing.abridged(
         [f"  {p.id}  {p.time:8.2f} s  {p.source}  ({p.reason})" for p in result.samples]
     )
     name = result.selection
     yield f"Next: framesift export {name} --to DIR" if name else "Nothing was recorded."
-
-
-def released_lines(result: Released) -> Iterator[str]:
-    yield (
-        f"Returned {counted(result.released, 'pick')} of {result.selection} to the pool. "
-        f"Labelled, and so kept: {result.kept:,}."
-    )
 
 
 def round_line(result: Selected) -> str:

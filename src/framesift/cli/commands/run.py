@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option, Typer
+from typer import Context, Option, Typer
 
 from framesift.cli import options, printing
 from framesift.cli.commands.labelling import labelled_lines
 from framesift.cli.commands.learning import learned_lines
 from framesift.cli.commands.rounds import round_line
 from framesift.cli.commands.sources import ingested_lines
-from framesift.cli.options import DEFAULT_STORE
 from framesift.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
@@ -48,21 +47,20 @@ def demo(
     with progress_bar():
         videos, labels = write_demo(folder)
     printing.remark(NOTE)
-    return _run(
-        scheduler,
-        workers,
-        json,
-        sources=[str(videos)],
-        budget=budget,
-        store=store or str(folder / "store"),
-        labels=str(labels),
-        report=report,
-        note=NOTE,
-    )
+    job = {
+        "sources": [str(videos)],
+        "request": {"budget": budget},
+        "store": store or str(folder / "store"),
+        "labels": str(labels),
+        "report": report,
+        "note": NOTE,
+    }
+    return _run(job, scheduler, workers, json)
 
 
 @app.command()
 def run(
+    context: Context,
     sources: options.Sources,
     budget: options.Budget,
     labels: Annotated[
@@ -86,52 +84,22 @@ def run(
     source: options.Patterns = None,
     priority: options.Priority = None,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     report: options.Report = None,
     scheduler: options.Scheduler = None,
     workers: options.Workers = None,
     json: options.Json = False,
 ) -> int:
     """Ingest, select, train and report, as one Prefect flow run."""
-    ingest = {
-        "fps": fps,
-        "embedder": embedder,
-        "camera": camera,
-        "time_from_name": time_from_name,
-        "crop": crop,
-        "source_fps": source_fps,
-        "cameras": cameras,
-        "folder_labels": folder_labels,
-        "label_column": label_column,
-    }
-    limits = {
-        "strategy": strategy,
-        "seed": seed,
-        "per_source": per_source,
-        "per_camera": per_camera,
-        "min_gap": min_gap,
-        "since": since,
-        "source": source,
-        "priority": priority,
-    }
-    job = {"store": store, "labels": labels, "target": target, "report": report}
-    return _run(
-        scheduler,
-        workers,
-        json,
-        sources=sources,
-        budget=budget,
-        ingest=ingest,
-        limits=limits,
-        **job,
-    )
+    given = context.params | {"patterns": source or ()}  # each part takes the fields that it has
+    return _run(given | {"request": given, "setup": given}, scheduler, workers, json)
 
 
-def _run(scheduler: str | None, workers: int | None, json: bool, **job: Any) -> int:
+def _run(job: dict[str, Any], scheduler: str | None, workers: int | None, json: bool) -> int:
     from framesift.flows.run import Job, run
 
     with progress_bar():
-        outcome = run(Job(**job), scheduler, workers)
+        outcome = run(Job.model_validate(job), scheduler, workers)
     printing.show(json, outcome_fields(outcome), outcome_lines(outcome))
     if outcome.labelled:
         printing.unmatched(outcome.labelled.unmatched, "label")

@@ -6,11 +6,10 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 import framesift
 from framesift.cli import options, printing
-from framesift.cli.options import DEFAULT_STORE
 from framesift.errors import BadValueError
 
 app = Typer()
@@ -31,6 +30,7 @@ Queue = Annotated[
 
 @app.command()
 def serve(
+    context: Context,
     watch: Annotated[str | None, Option(metavar="URL", help=INBOX)] = None,
     cron: Annotated[
         str, Option(metavar="SCHEDULE", help="When to select, in local time.")
@@ -54,17 +54,18 @@ def serve(
     port: Annotated[
         int, Option(min=1, max=65535, metavar="N", help="Of the UI, unless PREFECT_API_URL is set.")
     ] = 4200,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     workers: options.Workers = None,
     json: options.Json = False,
 ) -> None:
     """Ingest what arrives, select on a schedule and train on new labels, with Prefect's UI."""
-    from framesift.api.loop import check_run
-    from framesift.api.options import request, target_name
+    from framesift.api.loop import check_run, class_target
+    from framesift.api.options import request
     from framesift.api.parsing import parse_seconds
     from framesift.flows.deployments import deployment_name, deployments
     from framesift.flows.ingesting import IngestJob
+    from framesift.flows.parameters import keywords
     from framesift.flows.selecting import SelectJob
     from framesift.flows.serving import serve
     from framesift.flows.watcher import Watch, Watcher
@@ -74,23 +75,12 @@ def serve(
     watch, exports, cameras = (url and plain_url(url) for url in (watch, exports, cameras))
     if not (every := parse_seconds(sweep, "sweep")) >= 10:
         raise BadValueError("--sweep must be 10s or longer")
-    select = SelectJob(
-        store=store,
-        budget=budget,
-        target=target_name(target),
-        strategy=strategy,
-        per_source=per_source,
-        per_camera=per_camera,
-        min_gap=min_gap,
-        since=since,
-        exports=exports,
-    )
-    request(**select.request())
+    given = context.params | {"store": store, "exports": exports, "cameras": cameras}
+    select = SelectJob.model_validate(given)
+    request(**keywords(select, "store", "exports"))
     ingest = watcher = None
     if watch:
-        ingest = IngestJob(
-            inbox=watch, store=store, fps=fps, embedder=embedder, cameras=cameras, exports=exports
-        )
+        ingest = IngestJob.model_validate(given | {"inbox": watch, "target": class_target(target)})
     served = deployments(ingest, select, cron, timedelta(seconds=float(every)))
     if watch:
         watcher = Watcher(Watch(watch, store, exports, webhook, queue))
@@ -121,7 +111,7 @@ def watch(
     ] = None,
     webhook: Webhook = None,
     queue: Queue = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
     """Only emit events, for the deployments of a work pool at PREFECT_API_URL."""

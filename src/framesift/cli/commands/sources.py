@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, Typer
+from typer import Context, Option, Typer
 
 import framesift
 from framesift.cli import options, printing
-from framesift.cli.options import DEFAULT_STORE
 from framesift.cli.progress_bar import progress_bar
 from framesift.errors import counted
 
@@ -21,6 +20,7 @@ app = Typer()
 
 @app.command()
 def ingest(
+    context: Context,
     sources: options.Sources,
     fps: options.Fps = 1,
     embedder: options.Embedder = None,
@@ -32,28 +32,14 @@ def ingest(
     folder_labels: options.FolderLabels = False,
     label_column: options.LabelColumn = None,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     workers: options.Workers = None,
     json: options.Json = False,
 ) -> int:
     """Embed the frames that the store lacks."""
     with progress_bar():
-        result = framesift.Store(store, create=True).ingest(
-            sources,
-            fps=fps,
-            embedder=embedder,
-            camera=camera,
-            time_from_name=time_from_name,
-            crop=crop,
-            source_fps=source_fps,
-            cameras=cameras,
-            folder_labels=folder_labels,
-            label_column=label_column,
-            target=target,
-            scheduler=scheduler,
-            workers=workers,
-        )
+        result = framesift.Store(store, create=True).ingest(**options.keywords(context))
     printing.show(json, result, ingested_lines(result))
     return printing.failures(result.failed)
 
@@ -61,7 +47,7 @@ def ingest(
 @app.command()
 def reembed(
     embedder: Annotated[str, Option(metavar="NAME", help="The new one, as for ingest.")],
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     workers: options.Workers = None,
     json: options.Json = False,

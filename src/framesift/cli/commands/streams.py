@@ -2,12 +2,11 @@
 
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 import framesift
 from framesift.cli import options, printing
 from framesift.cli.commands.rounds import DryRun, selected_lines
-from framesift.cli.options import DEFAULT_STORE
 from framesift.cli.progress_bar import progress_bar
 from framesift.errors import counted
 
@@ -24,6 +23,7 @@ Steady = Annotated[
 
 @app.command()
 def stream(
+    context: Context,
     source: Annotated[
         str,
         Argument(envvar="FRAMESIFT_SOURCE", help="A camera's URL, a video file, or - for a pipe."),
@@ -41,28 +41,18 @@ def stream(
     seed: options.Seed = 0,
     steady: Steady = True,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
     """Decide on each frame as it comes, and keep only the picks. Ctrl-C ends it."""
-    result = framesift.Store(store, create=True).stream(
-        source,
-        budget,
-        duration=duration,
-        fps=fps,
-        embedder=embedder,
-        camera=camera,
-        crop=crop,
-        seed=seed,
-        steady=steady,
-        target=target,
-        tell=printing.remark,
-    )
+    opened = framesift.Store(store, create=True)
+    result = opened.stream(**options.keywords(context), tell=printing.remark)
     printing.show(json, result, selected_lines(result))
 
 
 @app.command()
 def replay(
+    context: Context,
     budget: Annotated[
         str,
         Option(
@@ -75,27 +65,19 @@ def replay(
     steady: Steady = True,
     dry_run: DryRun = False,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Run the stream sampler over stored frames, one client a camera, and record the round."""
     with progress_bar():
-        result = framesift.Store(store).replay(
-            budget,
-            since=since,
-            source=source,
-            seed=seed,
-            steady=steady,
-            target=target,
-            dry_run=dry_run,
-            scheduler=scheduler,
-        )
+        result = framesift.Store(store).replay(**options.keywords(context))
     printing.show(json, result, selected_lines(result))
 
 
 @app.command()
 def federate(
+    context: Context,
     budget: Annotated[int, Option(min=1, metavar="N", help="Labels a client, a round.")] = 20,
     rounds: Annotated[int, Option(min=1, max=100, metavar="N", help="Parts of each stream.")] = 5,
     aggregate: Annotated[
@@ -103,7 +85,7 @@ def federate(
     ] = False,
     seed: options.Seed = 0,
     target: options.Target = None,
-    store: options.Store = DEFAULT_STORE,
+    store: options.Store = options.DEFAULT_STORE,
     report: options.Report = None,
     scheduler: options.Scheduler = None,
     workers: options.Workers = None,
@@ -112,17 +94,8 @@ def federate(
     """Run federated rounds on labelled frames, one client a camera, as a Prefect flow run."""
     from framesift.flows.federated import FederatedJob, run_federated
 
-    job = FederatedJob(
-        store=store,
-        target=target,
-        budget=budget,
-        rounds=rounds,
-        aggregate=aggregate,
-        seed=seed,
-        report=report,
-    )
     with progress_bar():
-        result = run_federated(job, scheduler, workers)
+        result = run_federated(FederatedJob.model_validate(context.params), scheduler, workers)
     lines = [
         f"{client.name}, with {counted(client.labels[-1], 'label')}: "
         + "; ".join(f"{arm} {runs[:, -1].mean():.1f}%" for arm, runs in client.accuracy.items())
