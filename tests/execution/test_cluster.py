@@ -14,10 +14,7 @@ from distributed import Client, WorkerPlugin
 from framesift import open_store
 from framesift.errors import ServiceError
 from framesift.execution.cluster import connect, local_cluster
-from framesift.tasks.ingest.ingest import ingest
 from framesift.tasks.ingest.isolation import CRASH
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -65,15 +62,14 @@ def killing(client, folder, job, state):
 def test_a_killed_worker_changes_neither_features_nor_picks(
     client, workers, clips, tiny, tmp_path, state
 ):
-    clean, hit = str(tmp_path / "clean"), str(tmp_path / "hit")
-    request = Request("7", "rd-dpp")
-    ingest([str(clips)], clean, 10, tiny, workers)
-    picks = select_samples(clean, request, workers).samples
+    clean, hit = (open_store(tmp_path / name, create=True) for name in ("clean", "hit"))
+    clean.ingest(clips, fps=10, embedder=tiny, scheduler=workers)
+    picks = clean.select(7, strategy="rd-dpp", scheduler=workers).samples
     with killing(client, tmp_path, "embed", state):
-        assert ingest([str(clips)], hit, 10, tiny, workers).samples == 480
-    assert np.array_equal(*(open_store(url).features().compute() for url in (hit, clean)))
+        assert hit.ingest(clips, fps=10, embedder=tiny, scheduler=workers).samples == 480
+    assert np.array_equal(hit.features().compute(), clean.features().compute())
     with killing(client, tmp_path, "score", state):
-        assert select_samples(hit, request, workers).samples == picks
+        assert hit.select(7, strategy="rd-dpp", scheduler=workers).samples == picks
 
 
 def test_a_local_cluster_leaves_the_callers_environment_alone(monkeypatch):

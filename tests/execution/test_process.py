@@ -15,8 +15,9 @@ for home, name in (gc, "freeze"), (gc, "set_threshold"), (sys, "setswitchinterva
     setattr(home, name, lambda *_, name=name: changes.append(name))
 """
 LIBRARY = """
+import framesift.tasks.ingest.ingest
+from framesift import Store
 from framesift.models.loading import start_loading
-from framesift.tasks.ingest.ingest import ingest
 
 clips, model, store = sys.argv[1:]
 start_loading(f"local-dir:{model}", 1).result()
@@ -26,7 +27,7 @@ assert (torch.get_num_threads(), gc.isenabled()) == (2, True)
 assert "OMP_WAIT_POLICY" not in os.environ
 environment, seed = dict(os.environ), torch.get_rng_state()
 start_loading("resnet18.a1_in1k", 1).result()
-ingest([clips], store, embedder=model)
+Store(store, create=True).ingest(clips, embedder=model)
 assert (changes, dict(os.environ)) == ([], environment) and seed.equal(torch.get_rng_state())
 threading.Thread(target=lambda: print(torch.get_num_threads())).start()
 """

@@ -15,15 +15,15 @@ def test_text_is_never_a_formula_and_reads_back_the_same(texts):
     data = csv_bytes([["label", "n"], *([text, -1] for text in texts)])
     written = list(csv.reader(StringIO(data.decode("utf-8-sig"), newline="")))[1:]
     assert not any(text.startswith(tuple("=+-@")) for text, _ in written)
-    table = read_delimited(data, "a.csv", lambda cells, _: cells)
-    assert [cells for _, cells in table.rows] == [[text, "-1"] for text in texts]
+    _, rows = read_delimited(data, "a.csv", list)
+    assert [cells for _, cells in rows] == [[text, "-1"] for text in texts]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("text", ["€", "Müll €", "ÄÖÜ", "“a”–™"])
 def test_a_short_text_full_of_rare_signs_is_decoded_as_it_was_encoded(text, encoding):
-    table = read_delimited(f"a,b\nc,{text}\nd,e\n".encode(encoding), "", lambda cells, _: cells)
-    assert next(table.rows) == (2, ["c", text])
+    _, rows = read_delimited(f"a,b\nc,{text}\nd,e\n".encode(encoding), "", list)
+    assert next(rows) == (2, ["c", text])
 
 
 def test_binary_data_is_refused():

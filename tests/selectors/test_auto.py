@@ -9,7 +9,6 @@ from framesift.selectors.ledger import Ledger
 from framesift.selectors.pool import Pool
 from framesift.selectors.round import Round
 from framesift.selectors.sample_space import SampleSpace
-from framesift.tasks.ingest.ingest import ingest
 
 
 def dull_hours(dull, noise, contrast, frames=200_000, seed=0):
@@ -94,7 +93,7 @@ def test_lazy_herding_picks_what_the_plain_loop_picks():
 
 
 def test_the_ucsd_clips_foreign_first_frames_get_no_more_than_their_share(ucsd, store):
-    ingest([str(ucsd)], store)
+    open_store(store, create=True).ingest(ucsd)
     features = np.asarray(open_store(store).features())
     foreign = np.array([sample.time == 0 for sample in open_store(store).samples()])
     picks = np.concatenate([select(features, 50, seed=seed).indices for seed in range(5)])

@@ -110,7 +110,8 @@ class DaskWorkers:
         workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
         if any(worker["resources"].get(GPU) for worker in workers):
             return {"resources": {GPU: 1}}
-        devices = _on_each_worker(self._client, find_device)
+        ask = partial(self._client.submit, find_device, pure=False, allow_other_workers=True)
+        devices = {address: ask(workers=[address]) for address in self._client.nthreads()}
         with _worker_faults():
             places = [address for address, device in devices.items() if device.result() == "cuda"]
         return {"workers": places, "allow_other_workers": True} if places else {}
@@ -203,13 +204,6 @@ def find_device() -> str:
     from framesift.models.devices import best_device
 
     return best_device()
-
-
-def _on_each_worker(client: Client, function: Callable[[], Any]) -> dict[str, Any]:
-    return {
-        address: client.submit(function, pure=False, workers=[address], allow_other_workers=True)
-        for address in client.nthreads()
-    }
 
 
 @contextmanager

@@ -13,7 +13,6 @@ from framesift.formats.rows import (
     LabelRow,
     box_around,
     class_name,
-    corners,
     noting_faults,
     predictions_error,
 )
@@ -117,7 +116,7 @@ def _image_rows(
         elif annotation.bbox:
             x, y, width, height = annotation.bbox
             size = image.width or 0, image.height or 0
-            boxes.append(box_around(name, corners((x, y, x + width, y + height)), size))
+            boxes.append(box_around(name, (x, y, x + width, y + height), size))
         else:
             rows.append(replace(row, label=class_name(name)))
     if boxes or not annotations:

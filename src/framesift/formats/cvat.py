@@ -35,15 +35,14 @@ Attribute = dict[str, object]
 
 def task(stills: list[Still], classes: list[str], box_classes: list[str]) -> Documents:
     guessed = {still.guess[0] for still in stills if still.guess}
+    # CVAT's exports number the labels in this order.
     labels = [
         (
             name,
             "tag" if name not in box_classes else "any" if name in classes else "rectangle",
             [_attribute(STATUS, "radio", CHECKED, GUESS + name)] if name in guessed else [],
         )
-        for name in dict.fromkeys(
-            [*box_classes, *classes]
-        )  # CVAT's exports number them in this order
+        for name in dict.fromkeys([*box_classes, *classes])
         if name != NEW_CLASS
     ]
     labels.append((NEW_CLASS, "tag", [_attribute(TYPED, "text", "")]))

@@ -4,11 +4,10 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from io import BytesIO, StringIO, TextIOWrapper
 from itertools import chain
 from math import inf
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import charset_normalizer
 
@@ -25,34 +24,19 @@ Columns = TypeVar("Columns")
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells, trimmed
 
 
-@dataclass(frozen=True)
-class Delimited(Generic[Columns]):
-    encoding: str
-    separator: str
-    line: int  # the header's
-    header: list[str]
-    columns: Columns  # the result of `columns_of` for the header
-    rows: Iterator[Row]  # below the header, without empty rows and repeated headers
-
-
 def read_delimited(
-    data: bytes,
-    name: str,
-    columns_of: Callable[[list[str], str], Columns | None],
-) -> Delimited[Columns] | None:
-    """Find the header: the first row for which `columns_of(cells, separator)` is not None.
+    data: bytes, name: str, columns_of: Callable[[list[str]], Columns | None]
+) -> tuple[Columns, Iterator[Row]] | None:
+    """Return the columns and the rows below the header, without empty rows and repeated headers.
 
-    Rows are decoded lazily. `repeats` keeps the rows that equal the first, for a table that has
-    no real header.
+    The header is the first row for which `columns_of` does not return None.
     """
     encoding = encoding_of(data, name)
     for separator in SEPARATORS:
         rows = _rows(TextIOWrapper(BytesIO(data), encoding, newline=""), separator, name)
         for line, cells in rows:
-            if (columns := columns_of(cells, separator)) is not None:
-                return Delimited(
-                    encoding, separator, line, cells, columns, _body(rows, cells, name)
-                )
+            if (columns := columns_of(cells)) is not None:
+                return columns, _body(rows, cells, name)
             if line >= HEADER_WITHIN:
                 break
     return None

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 from urllib.parse import unquote
 
@@ -95,21 +96,16 @@ def read_tasks(tasks: list[Json], name: str, field: str | None) -> list[LabelRow
 def read_csv(data: bytes, name: str, field: str | None) -> list[LabelRow] | None:
     """Return None if the table is not Label Studio's."""
 
-    def keys(cells: list[str], _: str) -> list[str] | None:
+    def keys(cells: list[str]) -> list[str] | None:
         plain = [cell.lower().replace(" ", "_") for cell in cells]
         return plain if "annotation_id" in plain and {"annotator", "lead_time"} & {*plain} else None
 
     if (table := read_delimited(data, name, keys)) is None:
         return None
-    records = (
-        (
-            line,
-            dict.fromkeys(table.columns)
-            | dict(zip(table.columns, map(_cell, cells), strict=False)),
-        )
-        for line, cells in table.rows
-    )
-    return _rows([found for record in records for found in _flat(*record)], name, field)
+    (columns, body), annotations = table, list[_Annotation]()
+    for line, cells in body:
+        annotations += _flat(line, dict(zip_longest(columns, map(_cell, cells[: len(columns)]))))
+    return _rows(annotations, name, field)
 
 
 def _cell(text: str) -> Any:
@@ -134,7 +130,9 @@ def _nested(line: int, task: Json) -> Iterator[_Annotation]:
             if "value" in result  # a relation has none
         ]
         is_copied = bool(one.get("parent_prediction")) and one.get("lead_time") is None
-        yield _Annotation(line, _place(line, task), data, values, False, is_copied)
+        yield _Annotation(
+            line, _place(line, task), data, values, is_flat=False, is_copied=is_copied
+        )
 
 
 def _flat(line: int, record: Json) -> Iterator[_Annotation]:
@@ -148,7 +146,7 @@ def _flat(line: int, record: Json) -> Iterator[_Annotation]:
         if value and isinstance(value, str | dict)
     ]
     is_copied = record.get("lead_time", 0) in (None, "")
-    yield _Annotation(line, _place(line, record), record, values, True, is_copied)
+    yield _Annotation(line, _place(line, record), record, values, is_flat=True, is_copied=is_copied)
 
 
 def _rows(annotations: list[_Annotation], name: str, field: str | None) -> list[LabelRow]:

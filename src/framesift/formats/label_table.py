@@ -31,16 +31,14 @@ def read_label_table(
 ) -> list[LabelRow]:
     """Return the rows with a value in the column `field`, or else in one headed as in `kind`."""
     kind = (_heading(field),) if field else kind
-    table = read_delimited(data, name, lambda cells, _: _columns(cells, name, kind) or None)
+    table = read_delimited(data, name, lambda cells: _columns(cells, name, kind) or None)
     if table is None:
         raise BadValueError(
             f"{name} has no header row with a '{field or kind[0]}' column, and 'video' or 'id'"
         )
-    rows = []
-    for line, cells in table.rows:
-        fields: dict[str, Any] = {
-            key: cells[at] for key, at in table.columns.items() if at < len(cells)
-        }
+    (columns, body), rows = table, []
+    for line, cells in body:
+        fields: dict[str, Any] = {key: cells[at] for key, at in columns.items() if at < len(cells)}
         if label := class_name(fields.pop("label", "")):
             rows.append(LabelRow(line, label, **fields))
     return rows

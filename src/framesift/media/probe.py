@@ -33,25 +33,22 @@ class Probe:
     own_fps: Fraction | None = None  # of a raw stream
     packets: int = 0
     packet_digest: str = ""
-    openings: dict[int, str] = field(default_factory=dict)  # n: the digest of n codec packets
+    prefix_digests: dict[int, str] = field(default_factory=dict)  # of the first n codec packets
 
 
 def digest_of(file: IO[bytes]) -> str:
     if not file.seek(0, SEEK_END):
         raise SourceError("it is empty")
     file.seek(0)
-    digest = hashlib.sha256()
-    while block := file.read(2**20):
-        digest.update(block)
-    return digest.hexdigest()
+    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def probe_image(file: IO[bytes]) -> Probe:
     return Probe(digest_of(file), *describe_image(file))
 
 
-def probe(file: IO[bytes], openings: Collection[int] = ()) -> Probe:
-    """`openings` are the codec packet counts of recordings that this file may have grown from."""
+def probe(file: IO[bytes], prefixes: Collection[int] = ()) -> Probe:
+    """`prefixes` are the codec packet counts of recordings that this file may have grown from."""
     size = file.seek(0, SEEK_END)
     if not size:
         raise SourceError("it is empty")
@@ -68,7 +65,7 @@ def probe(file: IO[bytes], openings: Collection[int] = ()) -> Probe:
         running = before_last = hashlib.sha256(b"%d" % first.picture.rotation)
         digests, clock = {}, _Clock(int(LONGEST_GAP / time_base))
         for packet in packets(container, stream):
-            if clock.count in openings:
+            if clock.count in prefixes:
                 digests[clock.count] = running.hexdigest()
             before_last = running.copy()
             running.update(packet)
@@ -81,15 +78,15 @@ def probe(file: IO[bytes], openings: Collection[int] = ()) -> Probe:
         own_fps = first.rate if is_raw(container) else None
         started = _as_time(container.metadata.get("creation_time", ""))
     return Probe(
-        digest_of(file),
-        upright_size(first),
-        started,
-        clock.span * time_base if seekable else clock.count / first.rate,
-        seekable,
-        own_fps,
-        clock.count - 1,
-        before_last.hexdigest(),
-        digests,
+        digest=digest_of(file),
+        size=upright_size(first),
+        started=started,
+        duration=clock.span * time_base if seekable else clock.count / first.rate,
+        seekable=seekable,
+        own_fps=own_fps,
+        packets=clock.count - 1,
+        packet_digest=before_last.hexdigest(),
+        prefix_digests=digests,
     )
 
 

@@ -12,7 +12,7 @@ STEPS, RATE, DECAY = 40, 0.2, 1e-3
 BIAS_RATE = 0.01  # any faster, and a few labels would teach mostly which classes they hold
 
 
-def first_weights(dim: int, classes: int, seed: int) -> Weights:
+def initial_weights(dim: int, classes: int, seed: int) -> Weights:
     """All clients start from the same weights, or they could not be averaged."""
     width = min(WIDTH, dim)
     axes = np.linalg.qr(np.random.default_rng(seed).normal(size=(dim, width)))[0].T
@@ -23,13 +23,13 @@ def first_weights(dim: int, classes: int, seed: int) -> Weights:
     }
 
 
-def narrowed_by(weights: Weights, rows: np.ndarray) -> np.ndarray:
+def projected(weights: Weights, rows: np.ndarray) -> np.ndarray:
     """Return τ(x), the rows in the bottleneck's space."""
     return rows @ weights["0.weight"].T
 
 
-def guessed_by(weights: Weights, rows: np.ndarray) -> np.ndarray:
-    return (narrowed_by(weights, rows) @ weights["1.weight"].T + weights["1.bias"]).argmax(axis=1)
+def predicted(weights: Weights, rows: np.ndarray) -> np.ndarray:
+    return (projected(weights, rows) @ weights["1.weight"].T + weights["1.bias"]).argmax(axis=1)
 
 
 def tuned(weights: Weights, rows: np.ndarray, labels: np.ndarray, device: str) -> Weights:

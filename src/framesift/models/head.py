@@ -19,7 +19,7 @@ class Head:
     landmark_weight: np.ndarray | None = None  # m × classes
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        rows = placed(features, self.centre, self.norm)
+        rows = normalised(features, self.centre, self.norm)
         logits = rows @ self.weight + self.bias
         if self.landmarks is not None:
             kernel = rows @ (2 * self.landmarks).T
@@ -33,7 +33,7 @@ class Head:
         return {name: values for name, values in vars(self).items() if values is not None}
 
 
-def placed(features: np.ndarray, centre: np.ndarray, norm: np.ndarray) -> np.ndarray:
+def normalised(features: np.ndarray, centre: np.ndarray, norm: np.ndarray) -> np.ndarray:
     """Return x, the centred and normalised features."""
     rows = np.subtract(features, centre, dtype=np.float32)
     rows /= np.sqrt(np.maximum(norm[0] * np.vecdot(rows, rows) + norm[1], 1e-24))[:, None]

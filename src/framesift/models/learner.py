@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from framesift.models.devices import best_device, use_threads
-from framesift.models.head import Head, placed
+from framesift.models.head import Head, normalised
 from framesift.models.logistic import fit_logistic
 
 NEIGHBOURS, SPREAD, STEPS = 10, 0.85, 20  # a row takes SPREAD of its label from its neighbours
@@ -33,14 +33,12 @@ class Learner:
         """With no `device`, a GPU is used if there is one. `threads` is this job's share."""
         use_threads(threads)
         self.device = device = device or best_device()
-        self._classes, self._centre = (
-            classes,
-            pool.mean(axis=0, dtype=np.float64).astype(np.float32),
-        )
+        self._classes = classes
+        self._centre = pool.mean(axis=0, dtype=np.float64).astype(np.float32)
         lengths = np.square(pool - self._centre).sum(axis=1)
         typical = np.minimum(lengths, np.quantile(lengths, 0.99)).mean()
         self._norm = np.array([0.5, 0.5 * typical], np.float32)  # a typical row has norm 1
-        self._rows = torch.from_numpy(placed(pool, self._centre, self._norm)).to(device)
+        self._rows = torch.from_numpy(normalised(pool, self._centre, self._norm)).to(device)
 
     def fit(self, known: np.ndarray, labels: np.ndarray) -> tuple[Head, Head]:
         """Return the default head and the logistic one. Some classes may have no label."""
@@ -132,12 +130,12 @@ class Learner:
             return full
 
         return Head(
-            self._centre,
-            widened(weight, 0),
-            widened(bias, -np.inf),
-            self._norm,
-            None if landmarks is None else landmarks.numpy(force=True),
-            None if landmark_weight is None else widened(landmark_weight, 0),
+            centre=self._centre,
+            weight=widened(weight, 0),
+            bias=widened(bias, -np.inf),
+            norm=self._norm,
+            landmarks=None if landmarks is None else landmarks.numpy(force=True),
+            landmark_weight=None if landmark_weight is None else widened(landmark_weight, 0),
         )
 
 

@@ -1,7 +1,7 @@
 """Constraints on a selection, besides its budget."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +52,12 @@ class Limits:
             (as_integers(groups, "a quota's groups", rows), as_count(most, "a quota", 1))
             for groups, most in self.quotas
         ]
-        gap = self.min_gap and as_positive(self.min_gap, "min_gap")
-        return Limits(
-            eligible, priority, costs, self.allowance, quotas, positions, gap, self.counted
+        return replace(
+            self,
+            eligible=eligible,
+            priority=priority,
+            costs=costs,
+            quotas=quotas,
+            positions=positions,
+            min_gap=self.min_gap and as_positive(self.min_gap, "min_gap"),
         )

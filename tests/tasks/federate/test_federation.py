@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 from stores import made_up_store, scenes
 
-from framesift.errors import BadValueError
+from framesift.errors import BadValueError, TooFewLabelsError
 from framesift.execution.workers import Threads
 from framesift.models.bottleneck import averaged
 from framesift.tasks.federate.client import Arm
@@ -35,10 +35,10 @@ def videos():
 
 def test_the_global_model_beats_local_ones_and_only_weights_travel(store, videos):
     opened, workers = made_up_store(store, videos), Wiretap()
-    network = enrol(store, 3, 2, True, 0)
+    network = enrol(opened.table(), budget=3, rounds=2, aggregate=True, seed=0)
     for _ in range(2):
         network = federated_round(network, workers)
-    federation, written = write_federation(store, network, None)
+    federation, written = write_federation(opened.folder, network, None)
 
     assert [client.labels for client in federation.clients] == [[3, 6]] * 3
     assert federation.left_out == {"bare": "it has no labels"}
@@ -60,8 +60,9 @@ def test_the_global_model_beats_local_ones_and_only_weights_travel(store, videos
 
 def test_without_aggregation_a_client_learns_the_same_whoever_else_there_is(tmp_path, videos):
     def first_client(name, some):
-        made_up_store(url := str(tmp_path / name), some)
-        network = federated_round(enrol(url, 8, 1, False, 0), Threads(1))
+        table = made_up_store(tmp_path / name, some).table()
+        network = enrol(table, budget=8, rounds=1, aggregate=False, seed=0)
+        network = federated_round(network, Threads(1))
         return list(network.history[0]["a"].values())
 
     alone = {path: video for path, video in videos.items() if "/a/" in path}
@@ -74,13 +75,13 @@ def test_the_mean_counts_each_client_by_its_labels():
 
 
 def test_a_store_with_no_labels_is_refused(store):
-    made_up_store(store, {"/video/a/0.mp4": (np.eye(8), None)})
-    with pytest.raises(BadValueError, match="label videos or ranges"):
-        enrol(store, 5, 2, True, 0)
+    opened = made_up_store(store, {"/video/a/0.mp4": (np.eye(8), None)})
+    with pytest.raises(TooFewLabelsError, match="label videos or ranges"):
+        enrol(opened.table(), budget=5, rounds=2, aggregate=True, seed=0)
 
 
 def test_class_folders_are_not_taken_for_clients(store):
     videos = {f"/video/{name}/0.mp4": (np.eye(40), [name] * 40) for name in ("bus", "car")}
-    made_up_store(store, videos)
+    opened = made_up_store(store, videos)
     with pytest.raises(BadValueError, match="each camera has one class"):
-        enrol(store, 5, 2, True, 0)
+        enrol(opened.table(), budget=5, rounds=2, aggregate=True, seed=0)

@@ -6,18 +6,13 @@ import pytest
 from footage import HEIGHT, WIDTH, number_in, write_video
 from sources import stills_of
 
-from framesift import open_store
+from framesift import Store, open_store
 from framesift.errors import SourceError
-from framesift.execution.workers import Threads
-from framesift.storage.records import Rule
+from framesift.storage.records import Rule, Source
 from framesift.tasks.ingest import embedding
 from framesift.tasks.ingest.camera_file import read_cameras
 from framesift.tasks.ingest.crops import crop_within
-from framesift.tasks.ingest.ingest import ingest
 from framesift.tasks.ingest.name_times import time_from_name
-from framesift.tasks.ingest.setup import Setup
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
 
 BELOW_THE_CLOCK = "0,0.5,1,0.5"  # the frame's number is drawn above it
 HALF = (0, 0.5, 1, 0.5)
@@ -26,14 +21,16 @@ HALF = (0, 0.5, 1, 0.5)
 @pytest.fixture
 def take(tmp_path, store, tiny):
     def take(name="in", fps=1, **setup):
-        return ingest([str(tmp_path / name)], store, fps, tiny, setup=Setup(**setup))
+        return Store(store, create=True).ingest(tmp_path / name, fps=fps, embedder=tiny, **setup)
 
     return take
 
 
 def sources(store):
-    catalogue = open_store(store).journal.latest()
-    return {Path(catalogue.name_of(at)).name: catalogue.sources[at] for at in catalogue.sources}
+    snapshot = open_store(store).snapshot
+    found = snapshot[Source].find()
+    urls = snapshot.names_of(source.id for source in found)
+    return {Path(urls[source.id]).name: source for source in found}
 
 
 def distinct(store):
@@ -90,7 +87,7 @@ def test_source_fps_times_raw_streams_and_their_stills(tmp_path, store, take):
     take()
     assert [at.time for at in open_store(store).samples()] == [*range(8), 0, 1]
     assert list(map(number_in, stills_of(store)[0])) == [*range(0, 40, 5), 0, 10]
-    select_samples(store, Request("10"), Threads())
+    open_store(store).select(10)
     assert "picks and labels" in take(source_fps=20).failed[0].reason
     assert sources(store)["a.h264"].source_fps == "5"
 
@@ -111,7 +108,7 @@ def test_a_file_of_cameras_sets_each_and_options_win(tmp_path, store, take):
     assert (north.camera, north.crop) == ("north", HALF)
     assert north.started == datetime(2026, 5, 31, 8, tzinfo=UTC)
     assert (gate.camera, gate.crop, other.camera) == ("gate", None, None)
-    take(cameras=str(file), crop="none")
+    take(cameras=file, crop="none")
     assert sources(store)["20260531-0800Z.mp4"].crop is None
 
 

@@ -12,11 +12,9 @@ from hypothesis import strategies as st
 from numpy.lib import format as npy
 from pyarrow import parquet
 
-from framesift import open_store, select
+from framesift import Store, open_store, select
 from framesift.tasks.ingest import feature_files
 from framesift.tasks.ingest.feature_tables import from_text
-from framesift.tasks.ingest.ingest import ingest
-from framesift.tasks.ingest.setup import Setup
 
 ROWS = np.array([[0.5, -1.25, 2], [0.5, -1.25, 2], [1.5, 0.25, 3], [2.5, 1.0, 1]])
 LABELS = ["bus", "bus", None, "car"]
@@ -29,7 +27,7 @@ def take(tmp_path, store):
     def take(name, content, **setup):
         path = tmp_path / name
         content(path) if callable(content) else path.write_text(content)
-        return ingest([str(aged(path))], store, setup=Setup(**setup))
+        return Store(store, create=True).ingest(aged(path), **setup)
 
     return take
 
@@ -98,8 +96,23 @@ def test_a_decimal_comma_among_integers_is_not_taken_for_the_separator():
 def test_features_on_s3_are_read_in_place(s3, tmp_path, store):
     write_group(tmp_path / "a.zarr")
     s3.put(str(tmp_path / "a.zarr"), "bucket/features/a.zarr", recursive=True)
-    ingest(["s3://bucket/features/a.zarr"], store)
+    Store(store, create=True).ingest("s3://bucket/features/a.zarr")
     assert stored(store) == (ROWS.tolist(), LABELS)
+
+
+def test_the_same_table_does_not_bring_back_a_label_that_was_taken_back(take, store):
+    take("a.csv", TEXT)
+    opened = open_store(store)
+    opened.unlabel(opened.samples()[0].id)
+    take("a.csv", TEXT)
+    assert stored(store)[1] == [None, "bus", None, "car"]
+
+
+def test_a_column_of_labels_goes_to_the_target_that_is_named(take, store):
+    take("a.csv", TEXT, target="vehicle")
+    opened = open_store(store)
+    assert [at.label for at in opened.samples(target="vehicle")] == LABELS
+    assert [at.label for at in opened.samples(target="classes")] == [None] * 4
 
 
 def test_a_table_that_grew_or_was_relabelled_is_the_same_source(take, store):
@@ -107,6 +120,20 @@ def test_a_table_that_grew_or_was_relabelled_is_the_same_source(take, store):
     second = take("a.csv", TEXT.replace("car", "van") + "1,1,1,car\n")
     assert (second.source_ids, second.samples) == (first.source_ids, 1)
     assert stored(store)[1] == ["bus", "bus", None, "van", "car"]
+
+
+@pytest.mark.parametrize("by", ["id", "range"])
+def test_a_correction_outlasts_the_table_until_that_is_relabelled(take, store, tmp_path, by):
+    take("a.csv", TEXT)
+    opened = open_store(store)
+    (ranges := tmp_path / "ranges.csv").write_text("video,start,end,label\na.csv,1,2,tram\n")
+    opened.label({opened.samples()[1].id: "tram"} if by == "id" else ranges, replace=True)
+    take("a.csv", TEXT)
+    assert stored(store)[1] == ["bus", "tram", None, "car"]
+    take("a.csv", TEXT.replace("car", "van"))
+    assert stored(store)[1] == ["bus", "tram", None, "van"]
+    take("a.csv", TEXT)
+    assert stored(store)[1] == ["bus", "tram", None, "car"]
 
 
 def test_later_tables_are_matched_by_heading_and_put_on_the_first_ones_scale(take, store):
@@ -180,12 +207,12 @@ def test_a_bad_file_is_listed_with_the_cause_and_adds_nothing(take, store, name,
 def test_features_and_video_do_not_share_a_store(take, store, clips):
     take("a.csv", TEXT)
     with pytest.raises(ValueError, match="cannot be mixed"):
-        ingest([str(clips)], store)
+        open_store(store).ingest(clips)
 
 
 def test_features_need_no_torch(tmp_path, store):
     (tmp_path / "a.csv").write_text(TEXT)
-    code = "import sys; from framesift.tasks.ingest.ingest import ingest"
-    code += "; ingest(sys.argv[2:], sys.argv[1]); print('torch' in sys.modules)"
+    code = "import sys; from framesift import Store"
+    code += "; Store(sys.argv[1], create=True).ingest(sys.argv[2]); print('torch' in sys.modules)"
     command = [sys.executable, "-c", code, store, aged(tmp_path / "a.csv")]
     assert subprocess.check_output(command, text=True) == "False\n"

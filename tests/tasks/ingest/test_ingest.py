@@ -8,14 +8,12 @@ import numpy as np
 import pytest
 from footage import aged, write_video
 
-from framesift import open_store
+from framesift import Store, open_store
 from framesift.media.pictures import Converter
 from framesift.media.video import Video
 from framesift.models.embedder import Embedder, load_embedder
 from framesift.models.names import timm_name
 from framesift.tasks.ingest import pieces, settling
-from framesift.tasks.ingest.ingest import ingest
-from framesift.tasks.maintain.status import status
 
 
 @pytest.fixture
@@ -25,7 +23,7 @@ def inbox(tmp_path):
 
 @pytest.fixture
 def take(inbox, store, tiny):
-    return lambda **options: ingest([str(inbox)], store, embedder=tiny, **options)
+    return lambda **options: Store(store, create=True).ingest(inbox, embedder=tiny, **options)
 
 
 @pytest.fixture
@@ -37,14 +35,18 @@ def embedded(monkeypatch, tiny):
     return sizes
 
 
+def status(store):
+    return open_store(store).status()
+
+
 def listing(store):
     return [(Path(sample.source).name, sample.time) for sample in open_store(store).samples()]
 
 
 def test_a_second_ingest_embeds_nothing(clips, tiny, any_store, embedded):
-    first = ingest([str(clips)], any_store, embedder=tiny)
+    first = Store(any_store, create=True).ingest(clips, embedder=tiny)
     assert (first.added, first.samples, sum(embedded)) == (8, 48, 48)
-    second = ingest([str(clips)], any_store)
+    second = open_store(any_store).ingest(clips)
     assert (second.added, second.skipped, second.samples, sum(embedded)) == (0, 8, 0, 48)
 
 
@@ -63,7 +65,7 @@ def test_each_row_is_the_embedding_of_its_own_frame(inbox, store, take, tiny, mo
     nearest = np.linalg.norm(stored[:, None] - expected, axis=2).argmin(axis=1)
     assert nearest.tolist() == list(range(39))
     assert [sample.time for sample in opened.samples()] == list(range(13)) * 3
-    assert len(opened.journal.latest().pieces) == 9
+    assert len({part.piece for part in opened.snapshot.parts_of(None)}) == 9
 
 
 def test_another_rate_adds_only_the_missing_frames(inbox, store, take, embedded):
@@ -158,14 +160,14 @@ def test_a_file_that_is_being_copied_is_waited_for(inbox, store, take, monkeypat
 
 def test_sources_on_s3_are_read_in_place(s3, clips, store, tiny):
     s3.put_file(str(clips / "clip-0.mp4"), "bucket/inbox/cam [1]/a.mp4")
-    assert ingest(["s3://bucket/inbox"], store, embedder=tiny).samples == 6
+    assert Store(store, create=True).ingest("s3://bucket/inbox", embedder=tiny).samples == 6
     assert open_store(store).samples()[0].source == "s3://bucket/inbox/cam [1]/a.mp4"
 
 
 def test_a_mistyped_embedder_does_not_bind_the_store(clips, store, tiny):
     with pytest.raises(ValueError, match="no embedder"):
-        ingest([str(clips)], store, embedder="resnet19")
-    assert ingest([str(clips)], store, embedder=tiny).added == 8
+        Store(store, create=True).ingest(clips, embedder="resnet19")
+    assert Store(store, create=True).ingest(clips, embedder=tiny).added == 8
 
 
 def test_other_weights_under_the_same_name_are_refused(inbox, store, take, tiny, monkeypatch):

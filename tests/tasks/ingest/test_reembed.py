@@ -1,15 +1,14 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from footage import write_video
 from sources import write_image
 
-from framesift import open_store
+from framesift import Store, open_store
 from framesift.errors import SourceError
 from framesift.execution.workers import Threads
 from framesift.tasks.ingest import reembed as reembed_module
-from framesift.tasks.ingest.ingest import ingest
-from framesift.tasks.ingest.reembed import reembed
-from framesift.tasks.ingest.setup import Setup
 from framesift.tasks.select.picks import Pick
 from framesift.tasks.select.stills import encode_picks
 
@@ -30,15 +29,17 @@ def fill(tmp_path):
     write_video(tmp_path / "in/bus/a.mp4", 3)
     write_video(tmp_path / "in/bus/b.h264", 2, scene=1)
     write_image(tmp_path / "in/car/c.png", scene=2)
-    setup = Setup(crop="0,0,0.5,1", source_fps=5, folder_labels=True)
+    setup = {"crop": "0,0,0.5,1", "source_fps": 5, "folder_labels": True}
 
     def fill(store, embedder):
-        rates = (2, 3)
-        return sum(
-            ingest([str(tmp_path / "in")], store, at, embedder, setup=setup).samples for at in rates
-        )
+        ingest = partial(Store(store, create=True).ingest, tmp_path / "in", embedder=embedder)
+        return sum(ingest(fps=fps, **setup).samples for fps in (2, 3))
 
     return fill
+
+
+def pieces(store):
+    return {part.piece for part in open_store(store).snapshot.parts_of(None)}
 
 
 def features(store):
@@ -47,10 +48,10 @@ def features(store):
 
 def test_the_store_becomes_what_the_new_embedder_would_have_made(fill, store, tiny, other):
     fill(store, tiny), fill(f"{store}-new", other)
-    before, pieces = open_store(store).samples(), open_store(store).journal.latest().pieces
-    assert reembed(store, other).samples == len(before)
+    before, done = open_store(store).samples(), pieces(store)
+    assert open_store(store).reembed(other).samples == len(before)
     assert open_store(store).samples() == before
-    assert open_store(store).journal.latest().pieces == pieces
+    assert pieces(store) == done
     np.testing.assert_allclose(features(store), features(f"{store}-new"), rtol=0.05, atol=0.01)
     assert fill(store, None) == 0
 
@@ -62,12 +63,12 @@ def test_a_source_that_is_gone_needs_its_stills(tmp_path, fill, store, tiny, oth
     data = (tmp_path / "in/car/c.png").read_bytes()
     (tmp_path / "in/car/c.png").unlink()
     with pytest.raises(SourceError, match=r"c\.png would be lost"):
-        reembed(store, other)
+        open_store(store).reembed(other)
     assert np.array_equal(features(store), before)
     (tmp_path / "in/car/c.png").write_bytes(data)
-    encode_picks(opened, [Pick(image.id, image.source, 0)], Threads())
+    encode_picks(opened.snapshot, [Pick(image.id, image.source, 0)], Threads())
     (tmp_path / "in/car/c.png").unlink()
-    assert reembed(store, other).from_stills == 1
+    assert open_store(store).reembed(other).from_stills == 1
     assert open_store(store).samples()[-1] == image
 
 
@@ -77,8 +78,8 @@ def test_what_is_ingested_meanwhile_moves_too(tmp_path, fill, store, tiny, other
     late = write_image(tmp_path / "late.png", scene=7)
 
     def with_a_rival(*args):
-        ingest([str(late)], store)
+        open_store(store).ingest(late)
         return embed_all(*args)
 
     monkeypatch.setattr(reembed_module, "embed_all", with_a_rival)
-    assert reembed(store, other).samples == count + 1
+    assert open_store(store).reembed(other).samples == count + 1

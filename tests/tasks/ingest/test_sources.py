@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from datetime import UTC, datetime
 from fractions import Fraction
 from io import BytesIO
 from pathlib import Path
@@ -15,17 +14,15 @@ from footage import HEIGHT, KINDS, WIDTH, aged, number_in, picture, write_video
 from PIL import Image
 from sources import stills_of, write_image
 
-from framesift import open_store, select
+from framesift import Store, open_store, select
 from framesift.errors import SourceError
 from framesift.execution.workers import Threads
 from framesift.media.pictures import Converter, as_frame
 from framesift.models.embedder import load_embedder
 from framesift.models.names import timm_name
-from framesift.storage.records import Forgotten, Retired
+from framesift.storage.records import Annotation
 from framesift.tasks.ingest import embedding, pieces, registration, settling
 from framesift.tasks.ingest import ingest as ingest_module
-from framesift.tasks.ingest.ingest import ingest
-from framesift.tasks.ingest.setup import Setup
 
 
 @pytest.fixture
@@ -36,7 +33,7 @@ def inbox(tmp_path):
 
 @pytest.fixture
 def take(inbox, store, tiny):
-    return lambda **options: ingest([str(inbox)], store, embedder=tiny, **options)
+    return lambda **options: Store(store, create=True).ingest(inbox, embedder=tiny, **options)
 
 
 def nearest(store, tiny, pictures):
@@ -89,12 +86,13 @@ def test_a_long_stream_that_cannot_be_sought_is_written_in_segments(
     inbox, store, take, tiny, monkeypatch
 ):
     write_video(inbox / "a.h264", 20)
-    ingest([str(inbox)], f"{store}-whole", embedder=tiny)
+    Store(f"{store}-whole", create=True).ingest(inbox, embedder=tiny)
     monkeypatch.setattr(embedding, "SEGMENT_ROWS", 8)
     monkeypatch.setattr(embedding, "IN_MEMORY", 100)
     assert take().samples == 20
     opened = open_store(store)
-    assert [at.parts[0].rows for at in opened.journal.latest().segments] == [8, 8, 4]
+    sizes = opened.snapshot.segments
+    assert [sizes[part.segment] for part in opened.snapshot.parts_of(None)] == [8, 8, 4]
     assert np.array_equal(opened.table().features, open_store(f"{store}-whole").table().features)
 
 
@@ -184,31 +182,31 @@ class Crashing(Threads):
 def test_a_file_that_crashes_its_worker_is_set_aside(inbox, take, step):
     for number, name in enumerate(["a", "b", "bad", "c", "d"]):
         write_image(inbox / f"{name}.png", number)
-    first = take(workers=Crashing(step))
+    first = take(scheduler=Crashing(step))
     assert (first.added, [Path(at.source).name for at in first.failed]) == (4, ["bad.png"])
     assert "crashed" in first.failed[0].reason
-    assert (take(workers=(again := Crashing(step))).failed, again.crashes) == (first.failed, 0)
+    assert (take(scheduler=(again := Crashing(step))).failed, again.crashes) == (first.failed, 0)
 
 
 def test_images_share_segments_and_class_folders_label_them(inbox, store, take, tiny):
     for number in range(40):
         write_image(inbox / ("Bus", "car")[number // 20] / f"{number:02}.png", number, number)
     write_image(inbox / "loose.png", 40, 40)
-    assert take(setup=Setup(folder_labels=True), workers=Threads(1)).added == 41
+    assert take(folder_labels=True, workers=1).added == 41
     opened = open_store(store)
     assert [at.label for at in opened.samples()] == ["bus"] * 20 + ["car"] * 20 + [None]
     assert {at.time for at in opened.samples()} == {0}
     assert len(opened.table().taken()) == 0
-    assert len(opened.journal.latest().segments) <= 5
+    assert len(opened.snapshot.segments) <= 5
     assert nearest(store, tiny, [picture(n, n) for n in range(41)]) == list(range(41))
     assert list(map(number_in, stills_of(store)[0])) == list(range(41))
-    assert take(fps=5, setup=Setup(folder_labels=True)).samples == 0
-    assert len(opened.journal.latest().labels) == 40
+    assert take(fps=5, folder_labels=True).samples == 0
+    assert len(opened.refresh().snapshot[Annotation].find()) == 40
 
 
 def test_one_image_in_two_classes_gets_neither(inbox, store, take):
     write_image(inbox / "bus/a.png"), write_image(inbox / "car/b.png")
-    assert "different classes" in take(setup=Setup(folder_labels=True)).notes[0]
+    assert "different classes" in take(folder_labels=True).notes[0]
     assert [at.label for at in open_store(store).samples()] == [None]
 
 
@@ -235,17 +233,17 @@ def test_thumbnails_stores_and_exports_are_no_sources(inbox, tiny):
     for number, name in enumerate([*extras, "out/0123456789abcdef-00001000.jpg", "snapshot.jpg"]):
         write_image(inbox / name, number)
     store = str(inbox / "store")
-    ingest([str(inbox)], store, embedder=tiny)
+    Store(store, create=True).ingest(inbox, embedder=tiny)
     write_image(inbox / "store/stills/any.jpg", 20)
-    assert ingest([str(inbox)], store).failed == []
+    assert open_store(store).ingest(inbox).failed == []
     assert names(store) == ["Clip.mp4", "snapshot.jpg"]
-    assert ingest([str(inbox / "out"), str(inbox / "clip.jpg")], store).added == 1
-    assert ingest([str(inbox / "out")], store).added == 1
+    assert open_store(store).ingest([inbox / "out", inbox / "clip.jpg"]).added == 1
+    assert open_store(store).ingest(inbox / "out").added == 1
 
 
 def test_images_on_s3_are_read_in_place(s3, inbox, store, tiny):
     s3.put_file(str(write_image(inbox / "a.png", 7)), "bucket/photos/bus [1]/a.png")
-    ingest(["s3://bucket/photos"], store, embedder=tiny, setup=Setup(folder_labels=True))
+    Store(store, create=True).ingest("s3://bucket/photos", embedder=tiny, folder_labels=True)
     assert [at.label for at in open_store(store).samples()] == ["bus [1]"]
     assert number_in(stills_of(store)[0][0]) == 7
 
@@ -290,10 +288,7 @@ def test_a_forgotten_recording_stays_out_when_it_comes_back_longer(inbox, store,
     (inbox / "a.ts").write_bytes(whole[: len(whole) // 2])
     aged(inbox / "a.ts")
     (source,) = take().source_ids
-    opened = open_store(store)
-    names = tuple(segment.name for segment in opened.journal.latest().segments)
-    now = datetime.now(UTC)
-    opened.journal.commit(lambda _: [Retired(now, names), Forgotten(now, (source,))])
+    open_store(store).forget(source)
     (inbox / "b.ts").write_bytes(whole)
     aged(inbox / "b.ts")
     result = take()

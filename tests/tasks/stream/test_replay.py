@@ -5,7 +5,6 @@ from command import result_of
 from stores import made_up_store, scenes
 
 from framesift.execution.workers import Threads
-from framesift.tasks.stream.replay import replay
 
 
 def cameras(picks):
@@ -14,9 +13,9 @@ def cameras(picks):
 
 def test_cameras_share_a_count_and_a_later_round_takes_other_frames(store):
     videos = scenes(0, 20, 10, camera="a") | scenes(1, 20, 10, camera="b")
-    made_up_store(store, videos | scenes(2, 1, 3, camera="short"))
-    trial = replay(store, "23", Threads(), dry_run=True)
-    first, second = replay(store, "23", Threads(1)), replay(store, "10", Threads())
+    opened = made_up_store(store, videos | scenes(2, 1, 3, camera="short"))
+    trial = opened.replay(23, dry_run=True)
+    first, second = opened.replay(23, scheduler=Threads(1)), opened.replay(10)
     assert (trial.selection, trial.samples) == (None, first.samples)
     assert cameras(first.samples) == {"a": 10, "b": 10, "short": 3}
     assert (second.selection, cameras(second.samples)) == ("round-2", {"a": 5, "b": 5})

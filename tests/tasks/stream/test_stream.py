@@ -9,11 +9,9 @@ from camera import FPS, live_camera
 from command import call, free_port, result_of, start, wait_until
 from footage import number_in, write_video
 
-from framesift import open_store
+from framesift import Store, open_store
 from framesift.errors import BadValueError, SourceError, StorageError
-from framesift.tasks.export.round import export
-from framesift.tasks.ingest.ingest import ingest
-from framesift.tasks.stream.stream import Watch, stream
+from framesift.storage.records import Source
 
 PASSWORD = "hunter2"
 
@@ -30,8 +28,12 @@ def recording(tmp_path_factory):
     return whole
 
 
+def stream(store, source, budget, **options):
+    return Store(store, create=True).stream(source, budget, **options)
+
+
 def stills(store, folder):
-    export(store, str(folder))
+    open_store(store).export(folder)
     return {still.stem: number_in(still.read_bytes()) for still in folder.glob("*.jpg")}
 
 
@@ -39,7 +41,8 @@ def test_a_cut_and_a_kill_lose_no_pick_and_break_no_budget(store, tmp_path):
     journal, budget, per = open_store(store, create=True).journal, 3, 4
 
     def picks():
-        return [sample for round_ in journal.latest().selections for sample in round_.samples]
+        snapshot = journal.latest()
+        return [sample for round_ in snapshot.selections for sample in snapshot.picked[round_.id]]
 
     def until(count, process):
         wait_until(lambda: len(picks()) >= count or process.poll() is not None)
@@ -81,25 +84,24 @@ def test_a_cut_and_a_kill_lose_no_pick_and_break_no_budget(store, tmp_path):
 
 def test_a_restart_within_the_period_finds_the_budget_spent(store):
     with live_camera() as camera:
-        watch = Watch(f"http://127.0.0.1:{camera.server_port}/", "2/hour", 10, duration="3s")
-        rounds = [stream(watch, store).samples for _ in range(3)]
+        url = f"http://127.0.0.1:{camera.server_port}/"
+        rounds = [stream(store, url, "2/hour", fps=10, duration="3s").samples for _ in range(3)]
     assert [len(picks) for picks in rounds] == sorted(len(picks) for picks in rounds)
     assert 1 <= len(rounds[0]) <= len(rounds[-1]) <= 2
     assert rounds[-1][0] == rounds[0][0]
 
 
 def test_a_file_gives_its_budget_once_under_the_ids_that_ingest_gives(recording, store, tmp_path):
-    picks = stream(Watch(str(recording), "5", fps=2), store).samples
+    picks = stream(store, recording, 5, fps=2).samples
     assert len(picks) == 5
-    assert stream(Watch(str(recording), "5", fps=2), store).samples == picks
+    assert stream(store, recording, 5, fps=2).samples == picks
     assert stills(store, tmp_path / "picks") == {pick.id: round(10 * pick.time) for pick in picks}
-    assert ingest([str(recording)], store, fps=2).samples == 24 - 5
+    assert open_store(store).ingest(recording, fps=2).samples == 24 - 5
 
 
 def test_a_second_process_on_one_source_cannot_spend_the_budget_again(recording, store):
-    watch = Watch(str(recording), "5", fps=2)
     with pytest.raises(StorageError, match="another process"):
-        stream(watch, store, tell=lambda _: stream(watch, store))
+        stream(store, recording, 5, fps=2, tell=lambda _: stream(store, recording, 5, fps=2))
     assert len(open_store(store).samples()) == 5
 
 
@@ -109,7 +111,7 @@ def test_a_pipe_goes_by_the_videos_own_clock(recording, store, tmp_path):
         samples = result_of(*words, stdin=cat.stdout)["samples"]
     assert 4 <= len(samples) <= 6
     assert stills(store, tmp_path / "picks") == {s["id"]: round(10 * s["time"]) for s in samples}
-    (source,) = open_store(store).journal.latest().sources.values()
+    (source,) = open_store(store).snapshot[Source].find()
     assert source.crop == (0, 0, 0.5, 1)
 
 
@@ -118,7 +120,7 @@ def test_a_wrong_call_or_a_silent_camera_says_why_and_shows_no_password(store, t
     with pytest.raises(
         SourceError, match=r"rtsp://127\.0\.0\.1:\d+/live cannot be opened.*refused"
     ):
-        stream(Watch(url, "60/hour"), store)
+        stream(store, url, "60/hour")
     for source, budget, cause in [
         (url, "60", "as a rate"),
         (url, "60/fortnight", "not a number of frames"),
@@ -126,7 +128,7 @@ def test_a_wrong_call_or_a_silent_camera_says_why_and_shows_no_password(store, t
         (str(Path(store).parent), "5", "folder"),
     ]:
         with pytest.raises(BadValueError, match=cause):
-            stream(Watch(source, budget), store)
+            stream(store, source, budget)
     done = call("stream", "first", url, "--budget", "1/h")
     assert (done.returncode, PASSWORD in done.stderr, "127.0.0.1" in done.stderr) == (
         2,

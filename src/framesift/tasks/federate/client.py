@@ -1,4 +1,4 @@
-"""One client's side of a federated round. It reads its own frames, and gives only weights."""
+"""One client's side of a federated round. It reads its own frames, and shares only weights."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,8 +6,8 @@ from zlib import crc32
 
 import numpy as np
 
-from framesift.models.bottleneck import Weights, guessed_by, narrowed_by, tuned
-from framesift.models.head import placed
+from framesift.models.bottleneck import Weights, predicted, projected, tuned
+from framesift.models.head import normalised
 from framesift.selectors.stream_sampler import StreamSampler
 
 STREAM, UNIFORM = "stream", "uniform"
@@ -17,7 +17,7 @@ UNIT = np.array([1, 0], np.float32)
 @dataclass(frozen=True)
 class Client:
     name: str
-    features: Any  # unread, in the order of its stream
+    features: Any  # a lazy matrix, in the order of its stream
     labels: np.ndarray
     tests: list[np.ndarray]  # for each run, whether each frame is kept for testing
 
@@ -55,11 +55,11 @@ def take_turn(turn: Turn) -> tuple[str, dict[Arm, State], str]:
     use_threads(turn.threads)
     raw, device, states, spent = np.asarray(turn.client.features), best_device(), {}, 0
     for arm, state in turn.states.items():
-        rows, part = _as_seen(turn, raw, arm)
+        rows, part = _round_input(turn, raw, arm)
         seed = crc32(repr((turn.seed, arm.run, turn.round, turn.client.name)).encode())
         if arm.sampling == STREAM:
-            space = narrowed_by(state.weights, rows[np.r_[state.chosen, part]])
-            earlier, stream = np.split(placed(space, np.zeros(1), UNIT), [len(state.chosen)])
+            space = projected(state.weights, rows[np.r_[state.chosen, part]])
+            earlier, stream = np.split(normalised(space, np.zeros(1), UNIT), [len(state.chosen)])
             sampler = StreamSampler(space.shape[1], turn.budget, length=len(part), seed=seed)
             sampler.recall(earlier)
             spent = len(picks := part[sampler.replay(stream)])
@@ -76,16 +76,16 @@ def score_turn(turn: Turn) -> tuple[str, dict[Arm, float]]:
     raw, scores = np.asarray(turn.client.features), {}
     for arm, state in turn.states.items():
         is_test = turn.client.tests[arm.run]
-        guesses = guessed_by(state.weights, _as_seen(turn, raw, arm)[0][is_test])
+        guesses = predicted(state.weights, _round_input(turn, raw, arm)[0][is_test])
         scores[arm] = 100 * float(np.mean(guesses == turn.client.labels[is_test]))
     return turn.client.name, scores
 
 
-def _as_seen(turn: Turn, raw: np.ndarray, arm: Arm) -> tuple[np.ndarray, np.ndarray]:
-    """Return unit rows about the mean of the client's stream so far, and this round's part.
+def _round_input(turn: Turn, raw: np.ndarray, arm: Arm) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows centred on the stream so far and L2-normalised, and this round's part.
 
     The mean stays with the client, and takes its camera's background out of what it shares.
     """
     parts = np.array_split(np.flatnonzero(~turn.client.tests[arm.run]), turn.rounds)
     centre = raw[np.concatenate(parts[: turn.round + 1])].mean(axis=0, dtype=np.float32)
-    return placed(raw, centre, UNIT), parts[turn.round]
+    return normalised(raw, centre, UNIT), parts[turn.round]

@@ -12,7 +12,7 @@ from safetensors.numpy import save
 from framesift.errors import BadValueError, TooFewLabelsError
 from framesift.execution.progress import track
 from framesift.execution.workers import Workers
-from framesift.models.bottleneck import averaged, first_weights
+from framesift.models.bottleneck import averaged, initial_weights
 from framesift.reports.content import shared_folder, short_name
 from framesift.reports.federation import ClientCurves, Federation
 from framesift.storage.files import Folder
@@ -39,7 +39,7 @@ MOST_FRAMES = 20_000  # of a longer stream, evenly spaced ones are used
 
 @dataclass(frozen=True)
 class Network:
-    """The clients, and where each stands after the rounds so far."""
+    """The clients, and their weights and labels after the rounds so far."""
 
     clients: list[Client]
     classes: list[str]
@@ -54,12 +54,12 @@ class Network:
 
 
 def enrol(table: SampleTable, budget: int, rounds: int, aggregate: bool, seed: int) -> Network:
-    """Make a client of each camera that has labels enough to stream and to test."""
+    """Make a client of each camera that has enough labels for a stream and a test set."""
     wanted = (table.labels >= 0) & ~table.held_out()
     try:
         require_labels(table, np.flatnonzero(wanted))
     except TooFewLabelsError as lack:
-        raise BadValueError(
+        raise TooFewLabelsError(
             f"there is nothing to learn from, because {lack}: clients get their labels from the "
             "store, so label videos or ranges of time first"
         ) from None
@@ -88,12 +88,19 @@ def enrol(table: SampleTable, budget: int, rounds: int, aggregate: bool, seed: i
     start = {
         Arm(run, model, sampling): State(weights, np.empty(0, np.int64))
         for run in range(RUNS)
-        for weights in [first_weights(table.features.dim, len(codes), seed + run)]
+        for weights in [initial_weights(table.features.dim, len(codes), seed + run)]
         for model, sampling in product(models, (STREAM, UNIFORM))
     }
-    classes, states = [table.classes[code] for code in codes], {c.name: start for c in clients}
-    only_picks = are_picks(table, np.flatnonzero(wanted))
-    return Network(clients, classes, left_out, only_picks, rounds, budget, seed, states)
+    return Network(
+        clients=clients,
+        classes=[table.classes[code] for code in codes],
+        left_out=left_out,
+        only_picks=are_picks(table, np.flatnonzero(wanted)),
+        rounds=rounds,
+        budget=budget,
+        seed=seed,
+        states={client.name: start for client in clients},
+    )
 
 
 def federated_round(network: Network, workers: Workers) -> Network:
@@ -140,13 +147,13 @@ def write_federation(store: Folder, network: Network, to: str | None) -> tuple[F
                 file = f"client-{number + 1}" if is_local else GLOBAL
                 store.write(f"reports/{name}/{file}.safetensors", save(state.weights, notes))
     federation = Federation(
-        "Federated rounds",
-        network.budget,
-        [_curves(network, client) for client in network.clients],
-        network.left_out,
-        TEST_SHARE / (1 - TEST_SHARE),
-        network.device,
-        network.only_picks,
+        title="Federated rounds",
+        budget=network.budget,
+        clients=[_curves(network, client) for client in network.clients],
+        left_out=network.left_out,
+        overlap=TEST_SHARE / (1 - TEST_SHARE),
+        device=network.device,
+        only_picks=network.only_picks,
     )
     return federation, save_pages(store, name, to, partial(federation_pages, federation))
 
@@ -159,4 +166,5 @@ def _curves(network: Network, client: Client) -> ClientCurves:
     tested = round(float(np.mean([is_test.sum() for is_test in client.tests])))
     labels = np.array(runs[f"{LOCAL}, {STREAM}"])[..., 0].mean(axis=0).round().astype(int).tolist()
     accuracy = {arm: np.array(lines)[..., 1] for arm, lines in runs.items()}
-    return ClientCurves(client.name, len(client.labels) - tested, tested, labels, accuracy)
+    frames = len(client.labels) - tested
+    return ClientCurves(client.name, frames=frames, tested=tested, labels=labels, accuracy=accuracy)

@@ -79,7 +79,7 @@ def _rules(name: str, table: Any) -> list[Rule]:
     camera = msgspec.convert(fields, _Camera, strict=False)
     crop = ",".join(map(str, camera.crop)) if isinstance(camera.crop, list) else camera.crop
     patterns = camera.source if isinstance(camera.source, list) else [camera.source or name]
-    return [
-        checked(Rule(pattern, name, camera.time_from_name, crop, camera.source_fps))
-        for pattern in patterns or [name]
-    ]
+    rule = Rule(
+        camera=name, time_from_name=camera.time_from_name, crop=crop, source_fps=camera.source_fps
+    )
+    return [checked(msgspec.structs.replace(rule, pattern=at)) for at in patterns or [name]]

@@ -1,4 +1,4 @@
-"""Give each source its camera, start, crop and rate, from what the user says and has said."""
+"""Give each source its camera, start, crop and rate, from options and stored rules."""
 
 import posixpath
 import re
@@ -23,18 +23,23 @@ NOTHING = Rule()
 
 
 class CameraSettings:
-    """What is said now holds for every source. What was said before holds for new ones."""
+    """This call's settings apply to all its sources, and the store's rules only to new ones."""
 
     def __init__(self, setup: Setup, sources: Sequence[str], files: list[SourceFile]) -> None:
         self._options = checked(
-            Rule(None, setup.camera, setup.time_from_name, setup.crop, setup.source_fps)
+            Rule(
+                camera=setup.camera,
+                time_from_name=setup.time_from_name,
+                crop=setup.crop,
+                source_fps=setup.source_fps,
+            )
         )
         in_file = read_cameras(setup.cameras) if setup.cameras else []
-        self._said = list(in_file)
+        self._given = list(in_file)
         if self._options != NOTHING:
-            # A folder speaks for all below it, and a file for its camera, which is its folder.
+            # A folder's settings apply to all below it. A file's apply to its camera or its folder.
             urls = {file.url for file in files}
-            self._said += dict.fromkeys(
+            self._given += dict.fromkeys(
                 replace(self._options, camera=setup.camera or posixpath.dirname(url))
                 if url in urls
                 else replace(self._options, pattern=url)
@@ -43,25 +48,25 @@ class CameraSettings:
         self._in_file = self._all = _Rules(in_file)
 
     def recall(self, earlier: Sequence[Rule]) -> None:
-        self._all = _Rules(self.remembering(earlier))
+        self._all = _Rules(self.merged_into(earlier))
 
-    def remembering(self, earlier: Sequence[Rule]) -> tuple[Rule, ...]:
-        """Add what is said now to a store's rules."""
+    def merged_into(self, earlier: Sequence[Rule]) -> tuple[Rule, ...]:
+        """Return a store's rules with this call's settings added."""
         rules = {(rule.pattern, rule.camera): rule for rule in earlier}
-        for rule in self._said:
+        for rule in self._given:
             key = rule.pattern, rule.camera
             rules[key] = _merged([rules.pop(key, NOTHING), rule])
         return tuple(rules.values())
 
     def applied(self, source: Source, url: str, is_new: bool) -> Source:
-        said = self._in_file.of(url, self._options, source.camera)
-        rule = _merged([self._all.of(url, said, source.camera), said]) if is_new else said
+        given = self._in_file.of(url, self._options, source.camera)
+        rule = _merged([self._all.of(url, given, source.camera), given]) if is_new else given
         if rule == NOTHING:
             return source
         source = replace(source, camera=rule.camera or source.camera)
         if rule.time_from_name:
             started = time_from_name(rule.time_from_name, url, source.modified)
-            if said.time_from_name and not started:
+            if given.time_from_name and not started:
                 raise SourceError(
                     f"its name does not fit {rule.time_from_name}: mend the pattern or the name"
                 )
@@ -98,7 +103,7 @@ class _Rules:
                     self._globs.append(number)
 
     def of(self, url: str, above: Rule, camera: str | None) -> Rule:
-        """Return a file's settings with those `above` laid over them. It has `camera` so far."""
+        """Return a file's settings, with those `above` overriding. `camera` is its present one."""
         if not self._rules:
             return above
         path = _enclosed(url)

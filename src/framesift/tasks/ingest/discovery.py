@@ -27,6 +27,10 @@ IMAGE_SUFFIXES = frozenset(
     .webp""".split()  # noqa: SIM905
 )
 FEATURE_SUFFIXES = frozenset({".npy", ".npz", ".zarr", ".csv", ".tsv", ".txt", ".parquet", ".pq"})
+KINDS: dict[str, Kind] = {
+    **dict.fromkeys(IMAGE_SUFFIXES, "image"),
+    **dict.fromkeys(FEATURE_SUFFIXES, "features"),
+}
 UNFINISHED_SUFFIXES = frozenset({".part", ".partial", ".tmp", ".crdownload", ".filepart"})
 SYSTEM_FOLDERS = frozenset(
     {"lost+found", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "__MACOSX"}
@@ -50,9 +54,9 @@ _known_types = mimetypes.MimeTypes()  # Python's own table, the same on every ma
 @dataclass(frozen=True, slots=True)
 class SourceFile:
     url: str
-    stamp: str  # changes whenever the file does
-    modified: float  # seconds since 1970
-    expected: bool  # whether it should be a source, so that failing to read it is worth a word
+    stamp: str = ""  # changes whenever the file does
+    modified: float = 0  # seconds since 1970
+    expected: bool = True  # whether it should be a source, so that a failure to read it is reported
     kind: Kind = "video"
 
 
@@ -69,18 +73,18 @@ def discover(sources: Iterable[str], also: Collection[str] = ()) -> list[SourceF
             except FileNotFoundError:
                 raise BadValueError(f"there is no file or folder {url}: check the path") from None
             if info["type"] != "directory":
-                found[url] = _file(url, info, True)
+                found[url] = _file(url, info)
                 continue
             entries = _entries(url)
             if entries.keys() & ZARR_MARKS:
-                found[url] = SourceFile(url, ZARR, time.time(), True, "features")
+                found[url] = SourceFile(url, ZARR, time.time(), kind="features")
             else:
                 found |= {file.url: file for file in _walk(url, entries, {info.get("ino")}, also)}
     return [found[url] for url in sorted(found)]
 
 
 def without_exports(files: list[SourceFile], snapshot: Snapshot) -> list[SourceFile]:
-    """Drop what is named after a sample, unless that is all there is and its source is unknown."""
+    """Drop exported stills, which are named after samples, unless all are of another store."""
     named = [SAMPLE_ID.match(file.url, file.url.rfind("/") + 1) for file in files]
     known = snapshot[Source].by_field(match[1] for match in named if match)
     is_mixed = not all(match for file, match in zip(files, named, strict=True) if file.expected)
@@ -141,12 +145,12 @@ def _walk(
                 try:
                     yield from _walk(child, _entries(child), {*above, inode}, also)
                 except PermissionError:  # opening it fails too, which lists it with the cause
-                    yield SourceFile(child, "closed", 0, True)
+                    yield SourceFile(child, stamp="closed")
         elif info["type"] != "file" and not info.get("islink"):
             continue
         elif suffix in IMAGE_SUFFIXES:
             if not (videos and _is_thumbnail(name.lower().removesuffix(suffix), videos)):
-                yield _file(child, info, True)
+                yield _file(child, info)
         elif suffix in also or _may_be_video(suffix):
             yield _file(child, info, suffix in VIDEO_SUFFIXES)
 
@@ -164,15 +168,8 @@ def _may_be_video(suffix: str) -> bool:
     return not (is_other or suffix in UNFINISHED_SUFFIXES or suffix in FEATURE_SUFFIXES)
 
 
-def _file(url: str, info: dict[str, Any], expected: bool) -> SourceFile:
+def _file(url: str, info: dict[str, Any], expected: bool = True) -> SourceFile:
     version = info.get("ETag") or f"{info['mtime']}:{info['created']}"
     modified = info["LastModified"].timestamp() if "LastModified" in info else info["mtime"]
-    suffix = suffix_of(url)
-    kind: Kind = (
-        "image"
-        if suffix in IMAGE_SUFFIXES
-        else "features"
-        if suffix in FEATURE_SUFFIXES
-        else "video"
-    )
-    return SourceFile(url, f"{info['size']}:{version}", modified, expected, kind)
+    stamp, kind = f"{info['size']}:{version}", KINDS.get(suffix_of(url), "video")
+    return SourceFile(url, stamp, modified, expected, kind)

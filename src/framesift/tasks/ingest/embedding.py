@@ -38,7 +38,7 @@ from framesift.tasks.ingest.crops import WHOLE
 from framesift.tasks.ingest.discovery import reading
 from framesift.tasks.ingest.isolation import isolating
 from framesift.tasks.ingest.pieces import PieceJob, grouped, ticks_per_piece
-from framesift.tasks.ingest.recipes import binding, recipe_of
+from framesift.tasks.ingest.recipes import embedder_records, recipe_of
 from framesift.tasks.ingest.registration import failure
 from framesift.tasks.ingest.source_frames import frames_at, video_of
 
@@ -55,7 +55,7 @@ class Embedded:
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class SampledFrame:
     time: int
     square: np.ndarray | None  # None: nothing has changed since the last frame that had one
     bytes: int
@@ -80,7 +80,7 @@ def commit_embedded(journal: Journal, result: Embedded) -> list[Segment]:
         done = {part.piece for part in snapshot.parts_of(part.source for part in parts)}
         if done.issuperset(part.piece for part in parts):
             return [*result.failures]
-        return [*result.failures, *binding(snapshot, result.embedder), *result.segments]
+        return [*result.failures, *embedder_records(snapshot, result.embedder), *result.segments]
 
     if any(isinstance(record, Segment) for record in journal.commit(decide)):
         return result.segments
@@ -95,12 +95,12 @@ def embed_pieces(jobs: list[PieceJob], store: str, name: str, threads: int | Non
         rows = Rows(name, threads, spool)
         for job in jobs:
             first = len(rows)
-            for seen in _seen(job, folder, converter, rows.side, threads or 1):
-                if isinstance(seen, Location):
-                    failures.append(seen)
+            for sampled in _sampled(job, folder, converter, rows.side, threads or 1):
+                if isinstance(sampled, Location):
+                    failures.append(sampled)
                     rows.drop_from(first)
                     break
-                rows.add(seen)
+                rows.add(sampled)
             else:
                 parts.append(Part(job.source.id, job.piece, len(rows) - first))
         return Embedded(*rows.written(folder, parts), failures)
@@ -121,11 +121,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self._columns["time"])
 
-    def add(self, seen: Seen) -> None:
-        if seen.square is not None:
-            self._waiting.append(seen.square)
-            self._squares, self._origin = self._squares + 1, seen.time
-        values = seen.time, self._origin, seen.bytes, self._squares - 1
+    def add(self, sampled: SampledFrame) -> None:
+        if sampled.square is not None:
+            self._waiting.append(sampled.square)
+            self._squares, self._origin = self._squares + 1, sampled.time
+        values = sampled.time, self._origin, sampled.bytes, self._squares - 1
         for column, value in zip(self._columns.values(), values, strict=True):
             column.append(value)
         if self._loading.done() or len(self._waiting) >= MOST_WAITING:
@@ -175,9 +175,9 @@ def _in_segments(parts: list[Part]) -> Iterator[tuple[Part, ...]]:
     return constrained_batches(cut, SEGMENT_ROWS, get_len=lambda part: part.rows)
 
 
-def _seen(
+def _sampled(
     job: PieceJob, folder: Folder, converter: Converter, side: int, threads: int
-) -> Iterator[Seen | Location]:
+) -> Iterator[SampledFrame | Location]:
     """End with a location if the file fails. Faults of the network never pass through here."""
     rate, crop = Fraction(job.piece.rate), job.piece.crop
     reference, reference_stretch, size = None, -1, 0
@@ -196,7 +196,7 @@ def _seen(
                 reference, reference_stretch = outline, stretch
                 square = converter.square(frame, side, crop)
                 size = estimated_bytes(frame, square, job.source.size if is_alone else None)
-            yield Seen(time, square, size)
+            yield SampledFrame(time, square, size)
     except Exception as error:
         yield failure(job.file, error)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ from framesift.tasks.ingest.feature_files import (
 )
 from framesift.tasks.ingest.feature_tables import from_parquet, from_text
 from framesift.tasks.ingest.missing import missing
-from framesift.tasks.ingest.registration import Finding, enter, failure, still_busy
+from framesift.tasks.ingest.registration import Finding, commit_findings, failure, still_busy
 from framesift.tasks.ingest.settling import settle
 from framesift.tasks.ingest.source_labels import label_by_column
 
@@ -62,16 +63,16 @@ def ingest_features(
 ) -> list[str]:
     """Count the new rows in `added`, and return notes on how the files were understood."""
     settled, busy = settle(files)
-    enter(journal, list(map(still_busy, busy)), cameras)
+    commit_findings(journal, list(map(still_busy, busy)), cameras)
     notes: list[str] = []
     for file in track(settled, "Reading features", len(settled)):
         try:
             notes += _ingest(journal, file, cameras, label_name, target, added)
         except (SourceError, StorageError, OSError) as error:
-            enter(journal, [Finding(file, failure(file, error))], cameras)
+            commit_findings(journal, [Finding(file, failure(file, error))], cameras)
         except Exception as error:  # NumPy, Zarr, zipfile and Arrow share no base
             cause = str(error) if isinstance(error, BadValueError) else f"it is damaged ({error})"
-            enter(journal, [Finding(file, failure(file, SourceError(cause)))], cameras)
+            commit_findings(journal, [Finding(file, failure(file, SourceError(cause)))], cameras)
     return notes
 
 
@@ -94,7 +95,7 @@ def _ingest(
         summary = _summary(rows, earlier.packets if earlier else 0)
         recipe = snapshot.embedder or _recipe(rows, summary)
         order = _order(rows, len(summary.mean), recipe)
-        enter(journal, [Finding(file, summary.probe)], cameras)
+        commit_findings(journal, [Finding(file, summary.probe)], cameras)
         work = missing(journal, [file], Fraction(1), cameras)
         for reason in work.refused.values():
             raise SourceError(reason)
@@ -115,9 +116,9 @@ def _ingest(
         yield f"The features of {file.url} are stored {recipe.preprocessing}."
 
 
-def _summary(rows: FeatureRows, opening: int) -> _Summary:
+def _summary(rows: FeatureRows, prefix: int) -> _Summary:
     """The digest is of the values, so a table that is saved again, or relabelled, is the same."""
-    digest, openings = hashlib.sha256(), {}
+    digest, prefix_digests = hashlib.sha256(), {}
     count, largest, origin = 0, 0.0, None
     sums: Any = 0
     for block in rows.blocks():
@@ -132,22 +133,29 @@ def _summary(rows: FeatureRows, opening: int) -> _Summary:
         if origin is None:
             origin = values[0]
             digest.update(b"%d columns" % len(origin))
-        if count < opening <= count + len(values):
-            (shorter := digest.copy()).update(values[: opening - count].data)
-            openings[opening] = shorter.hexdigest()
+        if count < prefix <= count + len(values):
+            (shorter := digest.copy()).update(values[: prefix - count].data)
+            prefix_digests[prefix] = shorter.hexdigest()
         digest.update(values.data)
         count, largest = count + len(values), max(largest, values.max(), -values.min())
         values = values - origin  # a far offset would take the squares' digits
         sums += np.stack([values.sum(0), np.einsum("ij,ij->j", values, values)])
     mean, square = sums / count
     whole = digest.hexdigest()
-    probe = Probe(whole, None, None, Fraction(count - 1), False, None, count, whole, openings)
+    probe = Probe(
+        digest=whole,
+        duration=Fraction(count - 1),
+        packets=count,
+        packet_digest=whole,
+        prefix_digests=prefix_digests,
+    )
     return _Summary(probe, origin + mean, np.sqrt(np.maximum(square - mean**2, 0)), largest)
 
 
 def _recipe(rows: FeatureRows, summary: _Summary) -> Embedder:
     """The first file sets the scale of all, so that their rows can be compared."""
     spread, dim = summary.spread, len(summary.spread)
+    recipe = partial(Embedder, name=READY_MADE, weights="", dim=dim, columns=rows.columns)
     varying = spread[spread > 0] if spread.any() else np.ones(1)
     widest = varying.max()
     if widest > (UNEVEN_IF_WIDE * np.median(varying) if dim > WIDE else UNEVEN * varying.min()):
@@ -159,9 +167,9 @@ def _recipe(rows: FeatureRows, summary: _Summary) -> Embedder:
     ):
         how, scale = "centred and scaled to fit float16", np.full(dim, widest)
     else:
-        return Embedder(READY_MADE, "", "as given", dim, rows.columns)
-    scaling = tuple(summary.mean.tolist()), tuple(scale.tolist())
-    return Embedder(READY_MADE, "", how, dim, rows.columns, *scaling)
+        return recipe(preprocessing="as given")
+    centre = tuple(summary.mean.tolist())
+    return recipe(preprocessing=how, centre=centre, scale=tuple(scale.tolist()))
 
 
 def _order(rows: FeatureRows, dim: int, recipe: Embedder) -> list[int] | slice:

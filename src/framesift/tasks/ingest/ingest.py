@@ -1,4 +1,4 @@
-"""Bring sources into a store: only the pieces that it lacks, each visible whole or not at all."""
+"""Embed the pieces of some sources that a store lacks. Each is committed atomically."""
 
 import time
 from collections import Counter
@@ -22,7 +22,12 @@ from framesift.tasks.ingest.embedding import commit_embedded, embed_all
 from framesift.tasks.ingest.missing import missing
 from framesift.tasks.ingest.pieces import rate_of
 from framesift.tasks.ingest.recipes import embedder_for
-from framesift.tasks.ingest.registration import register, strike_off, unread, with_passing_faults
+from framesift.tasks.ingest.registration import (
+    drop_stale_locations,
+    register,
+    unread,
+    with_transient_failures,
+)
 from framesift.tasks.ingest.setup import Setup
 from framesift.tasks.ingest.source_labels import label_by_folder
 from framesift.tasks.maintain.compaction import tidy
@@ -78,7 +83,8 @@ def plan_ingest(
             f"{table} would be read as ready-made features, which need a store of their own, "
             "with no video, image or `embedder=`"
         )
-    return Plan(files, rate, READY_MADE if tables else embedder, cameras, sources, setup)
+    name = READY_MADE if tables else embedder
+    return Plan(files, rate, embedder=name, cameras=cameras, sources=sources, setup=setup)
 
 
 def ingest(journal: Journal, plan: Plan, target: str, workers: Workers) -> Ingested:
@@ -108,7 +114,7 @@ def ingest(journal: Journal, plan: Plan, target: str, workers: Workers) -> Inges
         for some in chunked(files, FILES_AT_ONCE):
             refused |= _with_retries(journal, plan, some, workers, rows)
     urls = {file.url for file in files}
-    strike_off(journal, urls)
+    drop_stale_locations(journal, urls)
     if plan.setup.folder_labels:
         notes += label_by_folder(journal, plan.sources, files, target)
     tidy(journal)
@@ -134,16 +140,16 @@ def _with_retries(
     journal: Journal, plan: Plan, files: list[SourceFile], workers: Workers, rows: Counter[str]
 ) -> dict[str, str]:
     """Return why some files' settings were refused."""
-    refused = _take_in(journal, plan, files, workers, rows)
+    refused = _ingest_files(journal, plan, files, workers, rows)
     for pause in RETRY_PAUSES:
-        if not (files := with_passing_faults(journal.latest(), files)):
+        if not (files := with_transient_failures(journal.latest(), files)):
             break
         time.sleep(pause)
-        refused |= _take_in(journal, plan, list(map(look_again, files)), workers, rows)
+        refused |= _ingest_files(journal, plan, list(map(look_again, files)), workers, rows)
     return refused
 
 
-def _take_in(
+def _ingest_files(
     journal: Journal, plan: Plan, files: list[SourceFile], workers: Workers, rows: Counter[str]
 ) -> dict[str, str]:
     assert plan.embedder
@@ -165,7 +171,7 @@ def _take_in(
 
 
 def _rules(cameras: CameraSettings, snapshot: Snapshot) -> list[Record]:
-    rules = cameras.remembering(snapshot.summary.rules)
+    rules = cameras.merged_into(snapshot.summary.rules)
     return [] if rules == snapshot.summary.rules else [Cameras(rules)]
 
 

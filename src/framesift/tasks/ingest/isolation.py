@@ -1,4 +1,4 @@
-"""Run jobs of many files so that a file that crashes its worker takes no other with it."""
+"""Run jobs of many files, and bisect one that crashes its worker to find the file at fault."""
 
 from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
@@ -25,7 +25,7 @@ def isolating(
     workers: Workers, function: Callable[[list[J]], T], jobs: list[list[J]]
 ) -> Iterator[T | Location]:
     """Yield each job's result, and a failure for each file that crashes on its own."""
-    guilty: set[str] = set()
+    reported: set[str] = set()
     while jobs:
         suspects: list[list[J]] = []
         for result in workers.completed(function, jobs, crashed=suspects.append):
@@ -36,6 +36,6 @@ def isolating(
             by_file = list(map_reduce(job, lambda entry: entry.file.url).values())
             if len(by_file) > 1:
                 jobs += [[entry for some in half for entry in some] for half in divide(2, by_file)]
-            elif (file := job[0].file).url not in guilty:
-                guilty.add(file.url)
+            elif (file := job[0].file).url not in reported:
+                reported.add(file.url)
                 yield Location(file.url, file.stamp, failure=CRASH)

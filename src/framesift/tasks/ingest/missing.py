@@ -38,7 +38,7 @@ RETIMED = (
 class Change:
     before: Source
     after: Source
-    pieces: list[Piece]  # that must be there first, so that no sample is ever out of sight
+    pieces: list[Piece]  # to embed first, so that the source never lacks samples
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -25,8 +26,8 @@ class PieceJob:
     source: Source
     piece: Piece
     stored: np.ndarray  # the times that the store has already, from another rate or before it grew
-    times: Sequence[int] = ()  # if any: the very frames to take, whatever the piece says
-    stills: Sequence[str] = ()  # if any: where the store keeps those, since the file is gone
+    times: Sequence[int] = ()  # if any: exactly these frames are read, and not the piece's
+    stills: Sequence[str] = ()  # if any: their stills in the store, since the file is gone
 
 
 def rate_of(fps: float) -> Fraction:
@@ -41,29 +42,31 @@ def ticks_per_piece(rate: Fraction) -> int:
     return ceil(PIECE_SECONDS * rate)
 
 
+def piece_of(source: Source, rate: Fraction, start: int = 0, stop: int | None = None) -> Piece:
+    """Return a stretch of a source with its present settings, in multiples of 1 / rate."""
+    return Piece(
+        digest=source.digest,
+        rate=str(rate),
+        start=start,
+        stop=stop,
+        crop=source.crop,
+        source_fps=source.source_fps,
+        repairs=source.repairs,
+    )
+
+
 def pieces_of(source: Source, rates: Iterable[Fraction]) -> list[Piece]:
     """Cut at multiples of 1 / rate, so that the pieces give the samples that one pass gives."""
     if source.kind == "image":
-        return [Piece(source.digest, "1", 0, None, source.crop, repairs=source.repairs)]
-    pieces, rates = [], set(rates)
+        return [piece_of(source, Fraction(1))]
+    pieces, rates = list[Piece](), set(rates)
     for rate in sorted(rates):
         if any(other > rate and other % rate == 0 for other in rates):  # that one has its frames
             continue
         step = ticks_per_piece(rate)
         end = ceil(source.duration * rate / MICROSECONDS) if source.seekable else 0
         cuts = list(range(step, end, step))
-        pieces += [
-            Piece(
-                source.digest,
-                str(rate),
-                start,
-                stop,
-                source.crop,
-                source.source_fps,
-                source.repairs,
-            )
-            for start, stop in zip([0, *cuts], [*cuts, None], strict=True)
-        ]
+        pieces += map(partial(piece_of, source, rate), [0, *cuts], [*cuts, None])
     return pieces
 
 

@@ -25,7 +25,7 @@ def recipe_of(network: "embedder.Embedder") -> Embedder:
     return Embedder(network.name, network.weights, network.preprocessing, network.dim)
 
 
-def binding(snapshot: Snapshot, recipe: Embedder) -> list[Record]:
+def embedder_records(snapshot: Snapshot, recipe: Embedder) -> list[Record]:
     """Return what to commit before the features that were made by this recipe."""
     if (present := snapshot.embedder) and present != recipe:
         both = (f"{e.name} (weights {e.weights}, {e.preprocessing})" for e in (present, recipe))

@@ -76,7 +76,7 @@ def _state(snapshot: Snapshot) -> dict[str, tuple[Source, int]]:
 
 
 def _jobs(table: Samples) -> Iterator[PieceJob]:
-    """Take the very frames that the store has, whatever mix of rates and streams gave them."""
+    """Yield jobs for exactly the stored frames, whichever rates and streams they came from."""
     snapshot, lost = table.snapshot, []
     pieces = {at.id: (at, part.piece) for at, part in _current_parts(snapshot, table.source_ids)}
     places = snapshot.places_of(table.source_ids)
@@ -88,11 +88,11 @@ def _jobs(table: Samples) -> Iterator[PieceJob]:
         if found := _found(source, places[source_id]):
             length = PIECE_SECONDS * MICROSECONDS if found[1].seekable else inf
             for _, some in groupby(times, lambda time: time // length):  # noqa: B023
-                yield PieceJob(*found, piece, NO_TIMES, list(some))
+                yield PieceJob(*found, piece, NO_TIMES, times=list(some))
             continue
         stills = [still_name(table.id_of(row)) for row in range(rows.start, rows.stop)]
         if all(map(snapshot.folder.size, stills)):
-            yield PieceJob(SourceFile(name, "", 0, True), source, piece, NO_TIMES, times, stills)
+            yield PieceJob(SourceFile(name), source, piece, NO_TIMES, times=times, stills=stills)
         else:
             lost.append(name)
     if lost:
@@ -118,12 +118,14 @@ def _records(
     if len({result.embedder for result in results}) > 1:
         raise BadValueError("the workers hold different weights under one name: update them alike")
     retired = Retired(datetime.now(UTC), tuple(snapshot.segments))
-    *segments, last = (segment for result in results for segment in result.segments)
-    # Each source's rows stand under one of its pieces. The others are done too, and stay so.
-    named = {part.piece for segment in (*segments, last) for part in segment.parts}
-    others = {
-        Part(at.source, at.piece, 0): None
-        for _, at in _current_parts(snapshot)
-        if at.piece not in named
-    }
-    return [results[0].embedder, retired, *segments, Segment(last.name, (*last.parts, *others))]
+    segments = {at.name: list(at.parts) for result in results for at in result.segments}
+    # A source's rows are recorded under one piece. Empty parts keep its others marked as done,
+    # and lie beside its rows, so that a lost segment concerns only the sources that lose samples.
+    homes = {part.source: name for name, parts in segments.items() for part in parts}
+    named = {part.piece for parts in segments.values() for part in parts}
+    pieces = {part.piece: part.source for _, part in _current_parts(snapshot)}
+    for piece, source in pieces.items():
+        if piece not in named:
+            segments[homes.get(source) or min(segments)].append(Part(source, piece, rows=0))
+    written = (Segment(name, tuple(parts)) for name, parts in segments.items())
+    return [results[0].embedder, retired, *written]

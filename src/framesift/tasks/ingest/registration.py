@@ -1,4 +1,4 @@
-"""Find out what new and changed files hold, and enter them in the store."""
+"""Probe new and changed files, and record their sources and locations in the store."""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -35,7 +35,7 @@ FILES_PER_JOB = {"video": 32, "image": 512}
 FILES_PER_COMMIT = 5000
 # A failure's stamp, where it is not the file's: try again at once, or in the next ingest.
 SOON, NEXT_TIME = "", "unread"
-LASTING = (FileNotFoundError, PermissionError, IsADirectoryError)
+PERMANENT_ERRORS = (FileNotFoundError, PermissionError, IsADirectoryError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ def register(
         findings += found if isinstance(found, list) else [Finding(latest[found.url], found)]
     findings.sort(key=lambda finding: finding.file.url)
     for batch in chunked(findings, FILES_PER_COMMIT):
-        enter(journal, batch, cameras)
+        commit_findings(journal, batch, cameras)
     return settled
 
 
@@ -97,34 +97,34 @@ def register_one(journal: Journal, file: SourceFile, setup: Setup) -> tuple[Sour
     return file, source
 
 
-def enter(journal: Journal, findings: list[Finding], cameras: CameraSettings) -> None:
+def commit_findings(journal: Journal, findings: list[Finding], cameras: CameraSettings) -> None:
     journal.commit(lambda snapshot: list(_records(findings, cameras, snapshot)))
 
 
 def probe_files(entries: list[Unread], forgotten: frozenset[int]) -> list[Finding]:
-    """`forgotten` has the packet counts of forgotten sources, to skip them even once grown."""
+    """`forgotten` has the packet counts of forgotten sources, so that grown copies are skipped."""
     findings = []
     for entry in entries:
-        file, openings = entry.file, forgotten | {entry.earlier.packets if entry.earlier else 0}
+        file, prefixes = entry.file, forgotten | {entry.earlier.packets if entry.earlier else 0}
         try:
             with reading(file) as stream:
-                found = probe_as(file.kind, stream, openings)
+                found = probe_as(file.kind, stream, prefixes)
             findings.append(Finding(file, found))
         except Exception as error:  # whatever one file does, it must not stop the others
             findings.append(Finding(file, failure(file, error)))
     return findings
 
 
-def probe_as(kind: str, stream: IO[bytes], openings: Collection[int]) -> Probe:
-    return probe_image(stream) if kind == "image" else probe(stream, openings)
+def probe_as(kind: str, stream: IO[bytes], prefixes: Collection[int]) -> Probe:
+    return probe_image(stream) if kind == "image" else probe(stream, prefixes)
 
 
 def failure(file: SourceFile, error: Exception) -> Location:
-    """Bad content is tried again once the file changes, a fault in reading it every time."""
+    """Bad content is retried once the file changes, and an I/O error in every ingest."""
     if isinstance(error, StorageError):  # S3 is down, which is not this file's fault
         raise error
-    is_passing = isinstance(error, OSError) and not isinstance(error, LASTING)
-    stamp = file.stamp if isinstance(error, SourceError) else SOON if is_passing else NEXT_TIME
+    is_transient = isinstance(error, OSError) and not isinstance(error, PERMANENT_ERRORS)
+    stamp = file.stamp if isinstance(error, SourceError) else SOON if is_transient else NEXT_TIME
     reason = reason_of(error) or type(error).__name__
     return Location(file.url, stamp, failure=reason if file.expected else None)
 
@@ -133,19 +133,21 @@ def still_busy(file: SourceFile) -> Finding:
     return Finding(file, failure(file, RuntimeError("it is still being written")))
 
 
-def with_passing_faults(snapshot: Snapshot, files: list[SourceFile]) -> list[SourceFile]:
+def with_transient_failures(snapshot: Snapshot, files: list[SourceFile]) -> list[SourceFile]:
     places = snapshot[Location].find(file.url for file in files)
     again = {place.url for place in places if place.stamp == SOON}
     return [file for file in files if file.url in again]
 
 
-def continues(found: Probe, source: Source) -> bool:
+def holds_recording(found: Probe, source: Source) -> bool:
     """Whether a file holds this recording, whole or grown."""
-    is_grown = source.packets > 0 and found.openings.get(source.packets) == source.packet_digest
+    is_grown = (
+        source.packets > 0 and found.prefix_digests.get(source.packets) == source.packet_digest
+    )
     return found.digest == source.digest or is_grown
 
 
-def strike_off(journal: Journal, listed: set[str]) -> None:
+def drop_stale_locations(journal: Journal, listed: set[str]) -> None:
     """Drop the old names of renamed files, and failed files that were deleted."""
 
     def departures(snapshot: Snapshot) -> list[Record]:
@@ -171,8 +173,8 @@ def _records(
             found if isinstance(found, Location) else Location(file.url, file.stamp, found.digest)
         )
         if isinstance(found, Probe) and found.digest not in entered:
-            candidates = [*map(forgotten.get, found.openings.values()), earlier.get(file.url)]
-            shorter = next((at for at in candidates if at and continues(found, at)), None)
+            candidates = [*map(forgotten.get, found.prefix_digests.values()), earlier.get(file.url)]
+            shorter = next((at for at in candidates if at and holds_recording(found, at)), None)
             if shorter and (shorter.id not in grown or shorter.forgotten):
                 grown.add(shorter.id)
                 yield _described(replace(shorter, modified=_modified(file)), found)
@@ -184,9 +186,18 @@ def _records(
 
 
 def _new_source(file: SourceFile, found: Probe, cameras: CameraSettings) -> Source:
-    bare = Source(found.digest[:SOURCE_ID_LENGTH], "", 0, False, 0, "", _modified(file))
-    source = _described(replace(bare, kind=file.kind), found)
-    with suppress(SourceError):  # it is met again, and listed, before anything is embedded
+    blank = Source(
+        id=found.digest[:SOURCE_ID_LENGTH],
+        digest="",
+        duration=0,
+        seekable=False,
+        packets=0,
+        packet_digest="",
+        modified=_modified(file),
+        kind=file.kind,
+    )
+    source = _described(blank, found)
+    with suppress(SourceError):  # `missing` raises it again and reports it, before any embedding
         return cameras.applied(source, file.url, is_new=True)
     return source
 

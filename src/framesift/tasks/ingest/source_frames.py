@@ -1,4 +1,4 @@
-"""Go back to a source's file for the very frames that samples stand for. Never other frames."""
+"""Read the exact frames of some samples from their source's file, or fail."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -12,7 +12,7 @@ from framesift.media.images import read_image
 from framesift.media.video import Frame, Video
 from framesift.storage.records import MICROSECONDS, Location, Source
 from framesift.tasks.ingest.discovery import SourceFile, look_again, reading
-from framesift.tasks.ingest.registration import continues, probe_as
+from framesift.tasks.ingest.registration import holds_recording, probe_as
 
 
 def still_name(sample_id: str) -> str:
@@ -21,17 +21,17 @@ def still_name(sample_id: str) -> str:
 
 
 def as_held(source: Source, location: Location) -> tuple[SourceFile, Source]:
-    """Return the file as it is now and the source as it is there, or say why it is not there."""
+    """Return the file at a location and its source. Raise if it no longer holds that source."""
     if source.kind == "stream":
         raise SourceError("it was a live stream, and the store has no still of this frame")
-    file = look_again(SourceFile(location.url, "", 0, True, source.kind))
+    file = look_again(SourceFile(location.url, kind=source.kind))
     if not file.stamp:
         raise SourceError("it is gone: ingest it from its new place")
     if (file.stamp, source.digest) == (location.stamp, location.digest):
         return file, source
     with reading(file) as stream:
         found = probe_as(source.kind, stream, [source.packets])
-    if not continues(found, source):
+    if not holds_recording(found, source):
         raise SourceError(
             f"it holds another {'image' if source.kind == 'image' else 'recording'} now"
         )
@@ -46,7 +46,7 @@ def video_of(stream: IO[bytes], source: Source, threads: int = 1) -> Video:
 def frames_at(
     stream: IO[bytes], source: Source, times: Sequence[int], threads: int = 1
 ) -> Iterator["peekable[Frame]"]:
-    """For each of some rising times in microseconds, give the frames from that very one on."""
+    """For each of some rising times in microseconds, yield the frames from that time on."""
     if source.kind == "image":
         yield peekable([read_image(stream)])
         return

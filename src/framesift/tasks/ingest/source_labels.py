@@ -1,7 +1,8 @@
 """Labels that come with the sources: the names of folders, or a column of a table.
 
 Each is compared only with what its own origin said before. So ingesting the same files again adds
-nothing, and cannot undo a correction that a person has made since.
+nothing, and cannot undo a correction that a person has made since. A class that was renamed
+goes by its new name.
 """
 
 import posixpath
@@ -67,7 +68,9 @@ def _record(
             own = {one.number for one in imports if one.file in own_files}
             earlier = [(subject, at) for subject, at in earlier if at.imported in own]
         old = latest_values(snapshot.target(target), earlier)
-        new = {subject: name for subject, name in values.items() if old.get(subject) != name}
+        renamed = dict(snapshot.target(target).renamed)
+        present = ((subject, renamed.get(name, name)) for subject, name in values.items())
+        new = {subject: name for subject, name in present if old.get(subject) != name}
         return import_records(snapshot, target, new, file, origin=origin)
 
     for some in chunked(labels, LABELS_PER_IMPORT):

@@ -23,7 +23,6 @@ from framesift.storage.records import (
     Location,
     Part,
     Picks,
-    Piece,
     Record,
     Segment,
     Selection,
@@ -31,7 +30,8 @@ from framesift.storage.records import (
 from framesift.storage.samples import sample_id
 from framesift.storage.snapshot import Snapshot
 from framesift.storage.table import SampleTable
-from framesift.tasks.ingest.recipes import binding
+from framesift.tasks.ingest.pieces import piece_of
+from framesift.tasks.ingest.recipes import embedder_records
 from framesift.tasks.ingest.source_frames import still_name
 from framesift.tasks.maintain.compaction import tidy
 from framesift.tasks.select.picks import recorded_picks
@@ -54,16 +54,16 @@ class PickWriter:
         target: str | None,
     ) -> None:
         self._journal, self._feed, self._recipe, self._rate = journal, feed, recipe, rate
-        self._seed, self._mark = seed, f"stream {feed.source.id}"
+        self._seed, self._key_prefix = seed, f"stream {feed.source.id}"
         self.source, snapshot = feed.source, journal.latest()
-        binding(snapshot, recipe)
+        embedder_records(snapshot, recipe)
         self._target = round_target(snapshot, target)
         self._table = table = self._own_table(snapshot)
         rounds = self._rounds(snapshot)
         self._rows = table.rows_with(at for round_ in rounds for at in snapshot.picked[round_.id])
         self._recorded = self._picks(snapshot)
         self._first_round = max(0, len(rounds) - 1)
-        self.elsewhere = set(map(table.id_of, table.taken()))
+        self.picked_before = set(map(table.id_of, table.taken()))
         is_live = feed.source.kind == "stream"
         times = table.times[table.rows_between(feed.source.id) if is_live else self._rows]
         self.latest = int(times.max(initial=-MILLISECOND))  # the time of the last pick
@@ -102,18 +102,16 @@ class PickWriter:
             "bytes": np.array([len(jpeg)], np.int32),
         }
         tick = floor(time * self._rate / MICROSECONDS)
-        piece = Piece(
-            source.digest, str(self._rate), tick, tick + 1, source.crop, source.source_fps
-        )
+        piece = piece_of(source, self._rate, tick, tick + 1)
         segment = Segment(write_group(folder, "segments", arrays), (Part(source.id, piece, 1),))
         now, is_live = datetime.now(UTC), source.kind == "stream"
-        key = f"{self._mark} {now:%F}" if is_live else self._mark
+        key = f"{self._key_prefix} {now:%F}" if is_live else self._key_prefix
 
         def decide(snapshot: Snapshot) -> list[Record]:
             last = self._rounds(snapshot)[-1:]
             if self._picks(snapshot) != self._recorded:
                 raise StorageError(f"another process streams {self._feed.name} into this store")
-            records: list[Record] = binding(snapshot, self._recipe)
+            records: list[Record] = embedder_records(snapshot, self._recipe)
             if is_live:
                 place = Location(self._feed.name, digest=source.digest)
                 records += [replace(source, duration=time), place]
@@ -121,8 +119,16 @@ class PickWriter:
                 name = last[0].id
             else:
                 name = next_round(snapshot)
-                round_ = Selection(name, now, STRATEGY, MODE, self._seed, self._target)
-                records.append(replace(round_, idempotency_keys=(key,)))
+                round_ = Selection(
+                    id=name,
+                    created=now,
+                    strategy=STRATEGY,
+                    mode=MODE,
+                    seed=self._seed,
+                    target=self._target,
+                    idempotency_keys=(key,),
+                )
+                records.append(round_)
             return [*records, segment, Picks(name, (pick,), (1.0,), (REASON,))]
 
         self._journal.commit(decide)
@@ -156,4 +162,4 @@ class PickWriter:
         return len(snapshot[Picks].scan([], [round_.id for round_ in rounds]))
 
     def _is_own(self, round_: Selection) -> bool:
-        return any(key.startswith(self._mark) for key in round_.idempotency_keys)
+        return any(key.startswith(self._key_prefix) for key in round_.idempotency_keys)

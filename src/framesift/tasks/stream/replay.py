@@ -23,7 +23,7 @@ BLOCK_ROWS = 8192
 
 
 @dataclass(frozen=True)
-class Client:
+class CameraStream:
     number: int
     features: Features  # in the order of the stream
     clock: np.ndarray
@@ -73,7 +73,7 @@ def streams(table: SampleTable, wanted: np.ndarray) -> Iterator[tuple[str, np.nd
         yield names[cameras[own[0]]], own[order], clock[order]
 
 
-def replay_client(client: Client, seed: int, steady: bool) -> tuple[int, np.ndarray]:
+def replay_client(client: CameraStream, seed: int, steady: bool) -> tuple[int, np.ndarray]:
     (count, dim), per = client.features.shape, client.budget.per
     length, seed = None if per else count, seed + client.number
     sampler = StreamSampler(
@@ -101,7 +101,13 @@ def _replayed(
     sizes = np.array([len(rows) for _, rows, _ in cameras], np.int64)
     counts = [budget.count] * len(sizes) if budget.per else _shares(budget.count, sizes, seed)
     clients = [
-        Client(n, table.features[rows], clock, table.features[earlier], Rate(count, budget.per))
+        CameraStream(
+            number=n,
+            features=table.features[rows],
+            clock=clock,
+            earlier=table.features[earlier],
+            budget=Rate(count, budget.per),
+        )
         for n, ((_, rows, clock), count) in enumerate(zip(cameras, counts, strict=True))
         for earlier in [taken[of_row[taken] == of_row[rows[0]]][-REMEMBERED:]]
         if count

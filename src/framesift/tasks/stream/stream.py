@@ -66,7 +66,7 @@ def stream(journal: Journal, asked: Sampling, tell: Callable[[str], None]) -> Se
     sampler, reference = writer.sampler(budget, asked.steady), None
     with suppress(KeyboardInterrupt):
         for frame, time in feed.frames(writer.latest):
-            if writer.id_at(time) in writer.elsewhere:
+            if writer.id_at(time) in writer.picked_before:
                 continue
             if setup.crop and not has_end and writer.latest < 0:  # pixels need a frame's size
                 crop = crop_within(setup.crop, upright_size(frame))

@@ -2,7 +2,8 @@ from fractions import Fraction
 
 import pytest
 
-from framesift.api.quantities import Budget, parse_budget, parse_seconds
+from framesift.api.parsing import parse_budget, parse_seconds
+from framesift.tasks.select.request import Budget
 
 
 @pytest.mark.parametrize(
@@ -29,4 +30,4 @@ def test_a_share_rounds_down_but_not_to_nothing():
 
 
 def test_a_length_of_time_is_in_seconds_unless_it_says():
-    assert [parse_seconds(text, "--packet") for text in ("90", "90s", "1.5 min")] == [90] * 3
+    assert [parse_seconds(text, "packet") for text in ("90", "90s", "1.5 min")] == [90] * 3

@@ -3,8 +3,8 @@ import sys
 import pytest
 from footage import aged
 
+from framesift.api.inbox import list_inbox
 from framesift.errors import FramesiftError
-from framesift.tasks.ingest.inbox import list_inbox
 
 
 def names(files):
