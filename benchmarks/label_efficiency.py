@@ -13,11 +13,10 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
 import numpy as np
-from feature_sets import feature_set
+from feature_sets import feature_set, labelling_rounds
 from sklearn.linear_model import LogisticRegression
 
 from framesift.models.learner import Learner
-from framesift.tasks.evaluate.simulation import rounds
 
 ROUNDS, LONGER, POOL = 10, 5, 5000
 
@@ -43,7 +42,7 @@ def measure(path, seeds):
             runs.append(
                 [
                     [100 * np.mean(head.probabilities(test).argmax(1) == answers), logistic(chosen)]
-                    for chosen, _, head, _ in rounds(
+                    for chosen, head in labelling_rounds(
                         pool, truth, learner, name, counts[:ROUNDS], seed
                     )
                 ]

@@ -6,14 +6,13 @@ It writes made-up features: 4 GB for the default of 5 million. 2,000 of them get
 """
 
 import sys
-from datetime import UTC, datetime
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness import framesift
+from harness import framesift, in_another_process
 from made_up import fill
 
-from framesift.storage.records import Embedder, Label, Labels, source_id_of
+from framesift import open_store
 
 DIM, SOURCE_ROWS, LABELS = 384, 10_000, 2000
 COMMANDS = {
@@ -26,26 +25,27 @@ COMMANDS = {
 }
 
 
-def filled(url, rows):
-    store = fill(url, Embedder("made-up", "", "", DIM), rows // SOURCE_ROWS, SOURCE_ROWS, 1)
-    return store, store.table()
+def fill_rows(url, rows):
+    fill(url, -(-rows // SOURCE_ROWS), rows=min(rows, SOURCE_ROWS), per_ingest=1, dim=DIM)
 
 
-def label(store, table):
-    rows = np.random.default_rng(0).choice(len(table), LABELS, replace=False)
-    names = np.asarray(table.features[rows])[:, :3].argmax(axis=1).astype(str).tolist()
-    samples = zip(map(table.id_of, rows), names, strict=True)
-    labels = tuple(Label(source_id_of(sample), name, sample) for sample, name in samples)
-    store.journal.commit(lambda _: [Labels(datetime.now(UTC), "labels.csv", labels)])
+def label(url):
+    store = open_store(url)
+    table = store.table()
+    rows = np.random.default_rng(0).choice(len(table), min(LABELS, len(table) // 10), replace=False)
+    names = np.asarray(table.features[rows])[:, :3].argmax(axis=1).tolist()
+    store.label(dict(zip(map(table.id_of, rows), names, strict=True)))
 
 
 def main():
     rows = int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000
     with TemporaryDirectory() as small, TemporaryDirectory() as large:
-        stores = filled(small, rows // 10), filled(large, rows)
+        in_another_process(fill_rows, small, rows // 10)
+        in_another_process(fill_rows, large, rows)
         for name, command in COMMANDS.items():
-            for store in stores if name == "train" else ():
-                label(*store)
+            if name == "train":
+                in_another_process(label, small)
+                in_another_process(label, large)
             (short, _, little), (long, _, much) = (
                 framesift(*command.format(url).split(), "--store", url) for url in (small, large)
             )

@@ -11,17 +11,15 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from harness import best_seconds
-from large_store import filled, label
+from large_store import fill_rows, label
 
+from framesift import open_store
 from framesift.execution.cluster import dask_workers
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
-from framesift.tasks.train.training import train
 
-BUDGET, REPEATS = "100", 2
+BUDGET, REPEATS = 100, 2
 
 
-def measure(store, request, workers):
+def measure(store, strategy, workers):
     """Return the seconds of the passes over the pool, those of the whole round, and the picks."""
     fan_out, scoring = workers.fan_out, []
 
@@ -33,7 +31,7 @@ def measure(store, request, workers):
 
     def select():
         scoring.append(0)
-        return select_samples(store, request, workers, dry_run=True).samples
+        return store.select(BUDGET, strategy=strategy, scheduler=workers, dry_run=True).samples
 
     workers.fan_out = timed
     whole, picks = best_seconds(select, repeats=REPEATS)
@@ -43,7 +41,7 @@ def measure(store, request, workers):
 
 def compare(name, store, one, two):
     for strategy in ("auto", "rd-dpp"):
-        slow, fast = (measure(store, Request(BUDGET, strategy), workers) for workers in (one, two))
+        slow, fast = (measure(store, strategy, workers) for workers in (one, two))
         assert slow[2] == fast[2], "the picks differ"
         print(
             f"{strategy}, {name}: scoring takes {slow[0]:.1f} s on one worker and {fast[0]:.1f} s "
@@ -55,11 +53,12 @@ def compare(name, store, one, two):
 def main():
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     with TemporaryDirectory() as url, dask_workers(None, 1) as one, dask_workers(None, 2) as two:
-        store = filled(url, int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
-        compare("a first round", url, one, two)
-        label(*store)
-        train(url, 0, two)
-        compare("a later round", url, one, two)
+        fill_rows(url, int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
+        store = open_store(url)
+        compare("a first round", store, one, two)
+        label(url)
+        store.train(scheduler=two)
+        compare("a later round", store, one, two)
 
 
 if __name__ == "__main__":

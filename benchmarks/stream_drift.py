@@ -18,7 +18,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 
 from framesift import StreamSampler
-from framesift.models.bottleneck import first_weights, guessed_by, narrowed_by, tuned
+from framesift.models.bottleneck import initial_weights, predicted, projected, tuned
 
 BUDGET, TUNING_ROWS, DRAWN = 60, 1000, 1500
 
@@ -44,15 +44,14 @@ def draw(space, guesses, picks, path):
 
 def main(path, picture, seeds):
     rows, labels, test, answers = feature_set(path)
-    start = first_weights(rows.shape[1], labels.max() + 1, 0)
+    start = initial_weights(rows.shape[1], labels.max() + 1, 0)
     weights = tuned(start, rows[:TUNING_ROWS], labels[:TUNING_ROWS], "cpu")
     rows, labels = rows[TUNING_ROWS:], labels[TUNING_ROWS:]
     order = np.argsort(rows @ np.linalg.eigh(np.cov(rows.T))[1][:, -1])
     rows, labels = rows[order], labels[order]
-    space = normalize(narrowed_by(weights, rows))
-    second, first = np.sort(
-        narrowed_by(weights, rows) @ weights["1.weight"].T + weights["1.bias"]
-    ).T[-2:]
+    space = normalize(projected(weights, rows))
+    logits = projected(weights, rows) @ weights["1.weight"].T + weights["1.bias"]
+    second, first = np.sort(logits).T[-2:]
     is_borderline = first - second < np.quantile(first - second, 0.2)
 
     def streamed(stream, seed, steady=True):
@@ -84,7 +83,7 @@ def main(path, picture, seeds):
             f"{name}: {accuracy:.1f}% ± {error:.1f} from {count:.1f} picks, {borderline:.0f}% of "
             "them in the fifth of the stream that is nearest a decision boundary"
         )
-    draw(space, guessed_by(weights, rows), streamed(space, 0), picture)
+    draw(space, predicted(weights, rows), streamed(space, 0), picture)
 
 
 if __name__ == "__main__":

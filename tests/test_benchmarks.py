@@ -1,7 +1,6 @@
 """Every benchmark that the docs name runs on a tiny input, and prints its figure."""
 
 import gzip
-import os
 import re
 import runpy
 import subprocess
@@ -12,6 +11,8 @@ import numpy as np
 import pytest
 from footage import write_video
 
+from framesift.execution import process
+
 ROOT = Path(__file__).parents[1]
 # A script or module, and then perhaps a subcommand or alternatives, as in `start|add|images`.
 COMMAND = re.compile(
@@ -19,6 +20,9 @@ COMMAND = re.compile(
 )
 RATIOS = "benchmarks/ratios.py"
 FIGURE = r"[-+]?\d[\d,.]*(?:e[-+]\d+)?"  # which "nan" and "inf" are not
+
+# These fork, which is not safe among the threads that other tests leave.
+IN_OWN_PROCESS = {f"benchmarks/{name}.py" for name in ("large_store", "scaling_out", "store_scale")}
 
 INGEST = "the usual script # s .*: # times as fast"
 PAPER = "{data} --runs 1 --no-full --packets 16 --packet-size 2 --rounds 1 --steps 1"
@@ -35,12 +39,17 @@ CASES = {
     "benchmarks/ingest.py longer": ("--minutes 0.05", "ten times the video # s .*: # times"),
     "benchmarks/ingest.py FOLDER": ("", INGEST),
     "benchmarks/label_efficiency.py": ("{data}/features.npz --seeds 1", "mean( +#){7}"),
-    "benchmarks/large_store.py": ("100000", "predict: # rows in .*: # times as long"),
-    "benchmarks/scaling_out.py": ("10000", "rd-dpp, a later round: .* on two: # times"),
+    "benchmarks/large_store.py": ("1000", "predict: # rows in .*: # times as long"),
+    "benchmarks/scaling_out.py": ("500", "rd-dpp, a later round: .* on two: # times"),
     "benchmarks/selector_speed.py": ("2400", "structureless rows: .*MaxHerding # s, # times"),
     "benchmarks/store_scale.py start": ("30", "select: # s, the imports # s: # times"),
     "benchmarks/store_scale.py add": ("5", "beside 5 sources # s: # times"),
-    "benchmarks/store_scale.py images": ("100", "status of 100 images: # s, # GB"),
+    "benchmarks/store_scale.py images": (
+        "100 --store {out}/kept",
+        "status of 100 images: # s and # MB, the imports # s: # times\n"
+        "one label by the command: # ms, .*: # times\n"
+        "one label by the library: # ms, .*: # times",
+    ),
     "benchmarks/stream_drift.py": (
         "{data}/features.npz {out}/picks.png --runs 2",
         "steady, features: #% ± # from # picks",
@@ -109,17 +118,26 @@ def test_every_benchmark_that_ratios_starts_has_a_case():
     assert started and started <= CASES.keys()
 
 
+def run_here(words, monkeypatch, capsys):
+    """Run a benchmark in this process, which saves it the import of torch. Return its output."""
+    is_module = words[0] == "-m"
+    monkeypatch.syspath_prepend(ROOT if is_module else ROOT / "benchmarks")
+    monkeypatch.setattr(sys, "argv", words[is_module:])
+    monkeypatch.setattr(process, "keep_freed_memory", lambda: None)
+    (runpy.run_module if is_module else runpy.run_path)(sys.argv[0], run_name="__main__")
+    return capsys.readouterr().out
+
+
 @pytest.mark.parametrize("command", CASES)
-def test_a_benchmark_prints_its_figure(command, data, tiny, tmp_path):
+def test_a_benchmark_prints_its_figure(command, data, tiny, tmp_path, monkeypatch, capsys):
     arguments, figure = CASES[command]
     words = f"{command} {arguments}".replace("FOLDER", "{data}/videos").split()
-    done = subprocess.run(
-        [sys.executable, *(word.format(data=data, model=tiny, out=tmp_path) for word in words)],
-        cwd=ROOT,
-        env=os.environ | {"BENCHMARK_REPEATS": "1", "PYTHONUTF8": "1"},
-        capture_output=True,
-        encoding="utf-8",
-        timeout=400,
-    )
-    assert done.returncode == 0, done.stderr
-    assert re.search(figure.replace("#", FIGURE), done.stdout), done.stdout
+    words = [word.format(data=data, model=tiny, out=tmp_path) for word in words]
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv("BENCHMARK_REPEATS", "1")
+    monkeypatch.setenv("PYTHONUTF8", "1")
+    if words[0] in IN_OWN_PROCESS:
+        output = subprocess.check_output([sys.executable, *words], encoding="utf-8", timeout=400)
+    else:
+        output = run_here(words, monkeypatch, capsys)
+    assert re.search(figure.replace("#", FIGURE), output), output
