@@ -77,6 +77,7 @@ def test_a_frame_picked_for_one_target_is_still_on_offer_for_another(ask, say, c
     assert not {pick["id"] for pick in first["samples"]} & {pick["id"] for pick in again["samples"]}
     assert ask("export", "--to", "boxes", "--target", "boxes")["selection"] == "round-2"
     assert "framesift label --target weather" in say("export", "--to", "latest")
+    assert "as round-4 for weather" in say(command, "--budget", 1), "the last round's target"
 
 
 def test_a_stream_and_folder_names_take_a_target(ask, clips):

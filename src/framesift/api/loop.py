@@ -52,7 +52,7 @@ def report_on_round(
     note: str,
     report: str | None,
 ) -> tuple[list[str], Learned]:
-    """Return what the stream sampler would have taken, and what the labels taught."""
+    """Train and report. Also return the ids that the stream sampler would have picked."""
     assert round_.selection
     scope, seed = request.scope, request.seed
     table, count = store.refresh().table(round_.target), len(round_.samples)

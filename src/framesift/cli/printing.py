@@ -59,6 +59,11 @@ def unmatched(rows: Sequence[Unmatched], kind: str) -> None:
         remark(line)
 
 
+def for_target(target: str) -> str:
+    """Name a target of the user's own. The built-in ones go without saying."""
+    return "" if target in ("classes", "boxes") else f" for {target}"
+
+
 def abridged(lines: list[str]) -> list[str]:
     more = len(lines) - LISTED
     return lines if more <= 1 else [*lines[:LISTED], f"  … and {more:,} more: see --json"]

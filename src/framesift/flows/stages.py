@@ -1,4 +1,4 @@
-"""What every flow stands on: stages, workers, and a server to report to.
+"""Run functions as Prefect tasks, and flows with a server and Dask workers.
 
 A Prefect task is a stage. Each fans its own work out on Dask, where a job costs milliseconds.
 """

@@ -132,8 +132,9 @@ def exported_lines(result: Exported, format: Format, image_url: str | None) -> I
     yield f"Wrote {picks} of {result.selection}, {result.bytes / 1e6:,.2f} MB, to {result.folder}"
     if result.guessed:
         yield "Each has the model's guess as a pre-label."
-    is_named = result.target not in ("classes", "boxes")
-    label = "framesift label" + f" --target {shlex.quote(result.target)}" * is_named
+    label = "framesift label"
+    if printing.for_target(result.target):
+        label += f" --target {shlex.quote(result.target)}"
     if format == "folder":
         yield f"Next: fill in the label column of {result.manifest}, and give it to {label}"
         return
@@ -182,8 +183,7 @@ def training_set_lines(result: TrainingSet, format: Format, test_set: bool) -> I
 def labelled_lines(result: Labelled) -> Iterator[str]:
     classes = f": {', '.join(result.classes)}" if result.classes else ""
     frames, rows = counted(result.labelled, "frame"), counted(result.rows, "row")
-    target = "" if result.target in ("classes", "boxes") else f" for {result.target}"
-    yield f"Labelled {frames} from {rows}{target}{classes}."
+    yield f"Labelled {frames} from {rows}{printing.for_target(result.target)}{classes}."
     if result.boxes:
         yield f"Kept {result.boxes:,} {'box' if result.boxes == 1 else 'boxes'}."
     if result.as_guessed:

@@ -134,8 +134,9 @@ def learned_lines(result: Learned) -> Iterator[str]:
         device = "GPU" if model.device == "cuda" else "CPU"
         resumed = f", going on after epoch {model.resumed}" if model.resumed else ""
         yield (
-            f"Stored model {model.version}: a {model.method} of {len(model.classes)} "
-            f"classes, trained on {counted(model.labels, 'label')} on the {device}{resumed}."
+            f"Stored model {model.version}{printing.for_target(model.target)}: "
+            f"a {model.method} of {len(model.classes)} classes, "
+            f"trained on {counted(model.labels, 'label')} on the {device}{resumed}."
         )
     if result.unmeasured:
         yield f"There is no learning curve, because {result.unmeasured}."

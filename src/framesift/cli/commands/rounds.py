@@ -81,6 +81,7 @@ def selected_lines(result: Selected) -> Iterator[str]:
 def round_line(result: Selected) -> str:
     pool = counted(result.pool, "frame" if result.samples[0].end is None else "packet")
     name = f" as {result.selection}" if result.selection else ""
+    name += printing.for_target(result.target)
     how = "at random" if result.mode in ("testing", "random") else f"by {result.strategy}"
     why = "" if result.mode == "random" else f", for {result.mode}"
     return f"Picked {len(result.samples):,} of {pool}{name}, {how}{why}."

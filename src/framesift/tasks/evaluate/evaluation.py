@@ -36,7 +36,7 @@ class Experiment:
         for name in self.strategies:
             find_strategy(name)
         if not (1 <= self.rounds <= MOST_RUNS and 2 <= self.seeds <= MOST_RUNS):
-            raise BadValueError(f"`rounds=` must be 1 to {MOST_RUNS}, and `seeds=` from 2")
+            raise BadValueError(f"`rounds=` must be 1 to {MOST_RUNS}, `seeds=` 2 to {MOST_RUNS}")
 
 
 def evaluate(table: SampleTable, asked: Experiment, workers: Workers) -> Evaluation:
@@ -66,15 +66,17 @@ def evaluate(table: SampleTable, asked: Experiment, workers: Workers) -> Evaluat
     running = workers.completed(simulate, trials, wants_gpu=True)
     results = sorted(track(running, "Measuring learning curves", len(trials)), key=lambda r: r.seed)
     return Evaluation(
-        counts,
-        further,
-        {name: np.array([r.curve for r in results if r.strategy == name]) for name in names},
-        np.array([result.with_all_labels for result in results if result.with_all_labels]),
-        {table.classes[code]: int(size) for code, size in zip(codes, sizes, strict=True)},
-        int(groups.numbers.max()) + 1,
-        len(np.unique(groups.numbers[tests[asked.seed]])),
-        groups.noun,
-        results[0].device,
-        asked.labels_known,
-        are_picks(table, groups.rows),
+        counts=counts,
+        further=further,
+        curves={name: np.array([r.curve for r in results if r.strategy == name]) for name in names},
+        with_all_labels=np.array(
+            [result.with_all_labels for result in results if result.with_all_labels]
+        ),
+        classes={table.classes[code]: int(size) for code, size in zip(codes, sizes, strict=True)},
+        groups=int(groups.numbers.max()) + 1,
+        test_groups=len(np.unique(groups.numbers[tests[asked.seed]])),
+        noun=groups.noun,
+        device=results[0].device,
+        labels_known=asked.labels_known,
+        only_picks=are_picks(table, groups.rows),
     )

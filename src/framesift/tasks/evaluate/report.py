@@ -50,7 +50,7 @@ class Written:
 
 
 def check_destination(to: str | None) -> None:
-    """A slip of the hand must not put a report in place of a video or a label file."""
+    """Require an HTML name, so that a report cannot overwrite a video or a label file."""
     if to is not None and not plain_url(to).lower().endswith((".html", ".htm")):
         raise BadValueError(f"`report=` must name a file that ends in .html, not {to}")
 
@@ -71,18 +71,18 @@ def write_report(
     wrong = mistakes(table, model, workers) if isinstance(model, Assessment) else []
     announce("Writing the report")
     report = Report(
-        findings.title,
-        datetime.now(UTC),
-        snapshot.embedder.name if snapshot.embedder else "",
-        shared_folder(table.source_names),
-        model,
-        findings.evaluation,
-        wrong,
-        view,
-        pool_map(table, pool),
-        diversity_of_rounds(table),
-        [(failure.source, failure.reason) for failure in (*findings.failed, *gone)],
-        findings.note,
+        title=findings.title,
+        created=datetime.now(UTC),
+        embedder=snapshot.embedder.name if snapshot.embedder else "",
+        folder=shared_folder(table.source_names),
+        assessment=model,
+        evaluation=findings.evaluation,
+        mistakes=wrong,
+        round=view,
+        map=pool_map(table, pool),
+        diversity=diversity_of_rounds(table),
+        failed=[(failure.source, failure.reason) for failure in (*findings.failed, *gone)],
+        note=findings.note,
     )
     return save_pages(snapshot.folder, findings.name, to, partial(report_pages, report))
 

@@ -50,25 +50,25 @@ def round_view(
 
     timelines = [
         Timeline(
-            table.source_names[n],
-            int(table.durations[n]) / MICROSECONDS,
-            times(picked, n),
-            times(streamed, n),
+            source=table.source_names[n],
+            duration=int(table.durations[n]) / MICROSECONDS,
+            picks=times(picked, n),
+            streamed=times(streamed, n),
         )
         for n in np.unique(table.sources[np.r_[pool, picked, streamed]])
         if table.kinds[n] in ("video", "stream")
     ]
     view = RoundView(
-        round_.id,
-        round_.strategy,
-        round_.mode,
-        len(pool),
-        len(picks),
-        _shown(table, picks[:SHEET_PICKS]),
-        len(streamed),
-        _shown(table, stream_picks),
-        timelines,
-        _coverage(table, pool, picked, round_.strategy),
+        selection=round_.id,
+        strategy=round_.strategy,
+        mode=round_.mode,
+        samples=len(pool),
+        picked=len(picks),
+        picks=_shown(table, picks[:SHEET_PICKS]),
+        streamed_count=len(streamed),
+        streamed=_shown(table, stream_picks),
+        timelines=timelines,
+        coverage=_coverage(table, pool, picked, round_.strategy),
     )
     return view, gone
 

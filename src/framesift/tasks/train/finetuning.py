@@ -62,10 +62,8 @@ def check_tunable(table: SampleTable) -> str:
 def tune(job: Tuning) -> Tuned:
     from framesift.models.finetuning import Classifier
 
-    snapshot, classifier = (
-        open_journal(job.store).latest(),
-        Classifier(job.embedder, len(job.classes)),
-    )
+    snapshot = open_journal(job.store).latest()
+    classifier = Classifier(job.embedder, len(job.classes))
     found, frames = _squares(snapshot, job.picks, classifier.side)
     if len(set(job.labels[found])) < 2:
         raise BadValueError("`finetune=` needs the labelled frames, and their sources are gone")
@@ -78,9 +76,8 @@ def tune(job: Tuning) -> Tuned:
         frames, job.labels[found], job.epochs, job.seed, folder.read(checkpoint), keep
     )
     notes = {"classes": json.dumps(job.classes), "timm": job.embedder, "side": str(classifier.side)}
-    folder.write(
-        name := f"models/{uuid4().hex}.safetensors", data := classifier.weights(notes=notes)
-    )
+    name, data = f"models/{uuid4().hex}.safetensors", classifier.weights(notes=notes)
+    folder.write(name, data)
     with suppress(StorageError):  # compact clears it, if this cannot
         folder.remove(checkpoint)
     return Tuned(name, crc32c(data), len(found), job.epochs - ran)

@@ -27,10 +27,8 @@ def labelled_rows(table: SampleTable, wanted: np.ndarray, most: int, seed: int) 
 def training_rows(table: SampleTable, seed: int) -> np.ndarray:
     """Return labelled rows and some unlabelled ones, in order. None is of the test set."""
     usable = ~table.held_out()
-    rows, others = (
-        labelled_rows(table, usable, MOST_LABELS, seed),
-        np.flatnonzero(usable & (table.labels < 0)),
-    )
+    rows = labelled_rows(table, usable, MOST_LABELS, seed)
+    others = np.flatnonzero(usable & (table.labels < 0))
     count = min(len(others), max(0, POOL_ROWS - len(rows)))
     return np.union1d(rows, np.random.default_rng(seed).choice(others, count, replace=False))
 
