@@ -151,7 +151,7 @@ class Store:
 
         plan = options.ingest_plan(sources, fps, embedder, files, **setup)
         with workers_at(scheduler, workers) as running:
-            return ingest(self.journal, plan, self._target(target, boxes=False), running)
+            return ingest(self.journal, plan, target_name(target), running)
 
     def reembed(
         self, embedder: Path, *, scheduler: Scheduler = None, workers: int | None = None

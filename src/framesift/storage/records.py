@@ -1,6 +1,7 @@
 """The records of the journal. Their fields are the store's format: see docs/store.md."""
 
 import posixpath
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -183,6 +184,9 @@ class Target(_Record, frozen=True):
     @property
     def classes(self) -> list[str]:
         return list(dict.fromkeys(self.class_names))
+
+    def knows_any(self, names: Iterable[str]) -> bool:
+        return not {*self.class_names, *dict(self.renamed)}.isdisjoint(names)
 
 
 Origin = Literal["person", "folder", "model"]

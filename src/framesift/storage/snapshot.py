@@ -223,6 +223,11 @@ class Snapshot:
         latest = (self.target_of(round_) for round_ in reversed(self.standing))
         return next((name for name in latest if boxes or name != BOXES), CLASSES)
 
+    def targets_knowing(self, classes: Collection[str]) -> list[str]:
+        """Return the targets of whole frames that have, or had, one of these classes."""
+        targets = self.summary.targets.values()
+        return [at.name for at in targets if at.name != BOXES and at.knows_any(classes)]
+
     def model(self, target: str) -> Model | None:
         """Return a target's latest model, unless it is of an earlier embedder."""
         models = (model for model in self.summary.models.values() if model.target == target)

@@ -8,18 +8,16 @@ from footage import aged, picture, write_video
 from PIL import Image
 
 from framesift import open_store
-from framesift.storage.records import Box
-from framesift.tasks.annotate.importing import import_labels, read_rows
-from framesift.tasks.ingest.ingest import ingest
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
+from framesift.storage.records import BOXES, Annotation
+from framesift.tasks.annotate.importing import import_labels
+from framesift.tasks.annotate.label_files import read_rows
 
 
 @pytest.fixture
 def label(tmp_path, store):
     def give(*lines):
         (tmp_path / "labels.csv").write_text("\n".join(lines), encoding="utf-8")
-        return import_labels(str(tmp_path / "labels.csv"), store)
+        return open_store(store).label(tmp_path / "labels.csv", replace=True)
 
     return give
 
@@ -35,13 +33,14 @@ def test_the_narrowest_label_wins_and_then_the_newest(filled, label):
     assert first_clip(filled) == ["wet", "car", "bus", "car", "wet", "wet"]
     label("video,label,time", "CLIP-0,dry,", "clip-0.mp4,van,5")
     assert first_clip(filled) == ["dry", "car", "bus", "car", "dry", "van"]
-    assert "wet" in [old.name for old in open_store(filled).journal.latest().labels]
+    open_store(filled).label(undo=True)
+    assert first_clip(filled) == ["wet", "car", "bus", "car", "wet", "wet"]
 
 
 def test_importing_a_file_again_adds_no_record(filled, label):
     for _ in range(2):
         assert label("video,label", "clip-0.mp4,wet").labelled == 6
-    assert len(open_store(filled).journal.latest().labels) == 1
+    assert len(open_store(filled).snapshot[Annotation].find()) == 1
 
 
 def test_rows_that_fit_nothing_or_contradict_are_reported_and_the_rest_kept(filled, label):
@@ -66,7 +65,7 @@ def test_a_name_that_fits_two_sources_needs_its_folder(tmp_path, store, tiny, la
     north = write_video(tmp_path / "in/north/0800.mp4", 1, scene=1)
     write_video(tmp_path / "in/south/0800.mp4", 1, scene=2)
     aged(shutil.copy(north, tmp_path / "in/second-name.mp4"))
-    ingest([str(tmp_path / "in")], store, embedder=tiny)
+    open_store(store, create=True).ingest(tmp_path / "in", embedder=tiny)
     result = label("video,label", "0800.mp4,a", r"south\0800.mp4,b", "second-name.mp4,c")
     assert [(row.row, "fits 2 sources" in row.reason) for row in result.unmatched] == [(2, True)]
     assert [sample.label for sample in open_store(store).samples()] == ["c", "b"]
@@ -81,7 +80,7 @@ def test_a_spreadsheets_file_gives_what_the_clean_one_does(filled, tmp_path):
         "\ufeffTraffic count\r\n\r\nVideo;Label\r\nclip-0.mp4; Heavy\r\nclip-1.mp4;light\r\n;\r\n"
     )
     (tmp_path / "saved.csv").write_bytes(text.encode())
-    assert import_labels(str(tmp_path / "saved.csv"), filled).unmatched == []
+    assert open_store(filled).label(tmp_path / "saved.csv").unmatched == []
     labels = [sample.label for sample in open_store(filled).samples()]
     assert labels == ["heavy"] * 6 + ["light"] * 6 + [None] * 36
 
@@ -120,7 +119,7 @@ def test_cvats_zip_is_matched_by_name_and_never_by_position(filled, tmp_path):
         archive.writestr("annotations.xml", f"<annotations>{images}</annotations>")
         archive.writestr("__MACOSX/._annotations.xml", b"\0\x81")
         archive.writestr(f"../../{b}.jpg", b"")
-    result = import_labels(str(tmp_path / "job.zip"), filled)
+    result = open_store(filled).label(tmp_path / "job.zip")
     assert first_clip(filled) == ["car", None, "bus", None, None, None]
     assert [row.row for row in result.unmatched] == [3]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["job.zip", "store"]
@@ -141,18 +140,19 @@ def test_frames_with_boxes_leave_the_pool_and_keep_them(filled, tmp_path, given)
         "categories": [{"id": 5, "name": "Car"}],
     }
     (tmp_path / "coco.json").write_text(json.dumps(coco))
-    result = import_labels(str(tmp_path / given), filled)
+    result = open_store(filled).label(tmp_path / given)
     assert (result.labelled, result.boxes, result.unmatched) == (2, 1, [])
-    kept = open_store(filled).journal.latest().boxes
-    assert kept == {a: (Box("car", (0.1, 0.2, 0.3, 0.4)),), b: ()}
-    offered = {pick.id for pick in select_samples(filled, Request("99", "random")).samples}
+    assert open_store(filled).table(BOXES).boxes == {0: (("car", (0.1, 0.2, 0.3, 0.4)),), 1: ()}
+    offered = {pick.id for pick in open_store(filled).select(99, strategy="random").samples}
     assert offered == set(ids(filled)[2:])
 
 
-def test_without_overwrite_a_file_that_comes_again_undoes_no_correction(filled, label, tmp_path):
+def test_with_only_new_a_file_that_comes_again_undoes_no_correction(filled, label, tmp_path):
     label("video,label", "clip-0.mp4,dry")
     (tmp_path / "old.csv").write_text("video,label\nclip-0.mp4,wet\nclip-1.mp4,wet")
-    import_labels(str(tmp_path / "old.csv"), filled, overwrite=False)
+    import_labels(
+        open_store(filled).journal, read_rows(str(tmp_path / "old.csv")), "", only_new=True
+    )
     assert [sample.label for sample in open_store(filled).samples()[:12:6]] == ["dry", "wet"]
 
 
@@ -180,10 +180,11 @@ def test_images_are_matched_by_their_file_names_and_leave_the_pool(tmp_path, sto
     for scene, name in enumerate(["a.png", "b c.png", "d.png"]):
         Image.fromarray(picture(0, scene)).save(tmp_path / "in" / name)
         aged(tmp_path / "in" / name)
-    ingest([str(tmp_path / "in")], store, embedder=tiny)
+    open_store(store, create=True).ingest(tmp_path / "in", embedder=tiny)
     label("image,label", "A.PNG,wet")
     box = {"x": 10, "y": 20, "width": 30, "height": 40, "rectanglelabels": ["car"]}
     label(json.dumps([{"image": "/data/upload/1/0a1b2c3d-b_c.png", "label": [box]}]))
     assert first_clip(store) == ["wet", None, None]
-    assert list(open_store(store).journal.latest().boxes) == [ids(store)[1]]
-    assert [pick.id for pick in select_samples(store, Request("3")).samples] == [ids(store)[2]]
+    assert list(open_store(store).table(BOXES).boxes) == [1]
+    picks = open_store(store).select(3, target="classes").samples
+    assert sorted(pick.id for pick in picks) == sorted(ids(store)[1:])

@@ -15,10 +15,7 @@ from framesift import open_store
 from framesift.errors import StorageError
 from framesift.storage.records import Retired
 from framesift.tasks.maintain import compaction
-from framesift.tasks.maintain.checking import check
-from framesift.tasks.maintain.compaction import compact, tidy
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
+from framesift.tasks.maintain.compaction import tidy
 
 
 def age(path, days):
@@ -28,12 +25,12 @@ def age(path, days):
 
 def test_merging_changes_no_sample_and_no_pick(any_store):
     made_up.filled(any_store, [4, 1], [3], [0, 2], [1])
-    before = select_samples(any_store, Request("7"), dry_run=True)
-    result = compact(any_store)
+    before = open_store(any_store).select(7, dry_run=True)
+    result = open_store(any_store).compact()
     assert (result.merged, result.segments, result.removed) == (4, 1, 0)
     assert made_up.contents(open_store(any_store).table()) == made_up.expected(range(5))
-    assert select_samples(any_store, Request("7"), dry_run=True) == before
-    assert compact(any_store).merged == 0
+    assert open_store(any_store).select(7, dry_run=True) == before
+    assert open_store(any_store).compact().merged == 0
 
 
 def test_further_arrays_and_the_rows_of_another_crop_are_carried(store):
@@ -42,7 +39,7 @@ def test_further_arrays_and_the_rows_of_another_crop_are_carried(store):
     made_up.commit(opened, made_up.written(opened.folder, [0], rows=2, crop=crop))
     origins = [-1] * 5 + [0, 0, -1, 3, 3]
     assert opened.table().column("origin").tolist() == origins
-    compact(store, 0)
+    opened.compact(grace=0)
     assert opened.table().column("origin").tolist() == origins
     assert opened.table().column("bytes").tolist() == [0] * 5 + [1] * 5
     (merged,) = Path(store, "segments").iterdir()
@@ -62,11 +59,11 @@ def test_only_what_has_been_unused_for_a_day_is_deleted(store):
     age(Path(store), days=2)
     age(Path(store, slow.name), days=0.5)
 
-    assert compact(store).removed == 8
+    assert open_store(store).compact().removed == 8
     assert not Path(store, dead.name).exists() and not list(Path(store).rglob("*.draft"))
     assert all(Path(store, name).exists() for name in (model.name, *kept))
     age(Path(store, "checkpoints"), days=8)
-    assert compact(store).removed == 1
+    assert open_store(store).compact().removed == 1
     made_up.commit(opened, *made_up.registered([2]), slow)
     with pytest.raises(StorageError, match="cleared it away"):
         made_up.commit(opened, *made_up.registered([1]), dead)
@@ -76,7 +73,7 @@ def test_only_what_has_been_unused_for_a_day_is_deleted(store):
 def test_an_old_segment_outlives_its_merging_by_a_day(store):
     reader = made_up.filled(store, [0], [1]).table()
     age(Path(store), days=30)
-    assert (compact(store).merged, compact(store).removed) == (2, 0)
+    assert (open_store(store).compact().merged, open_store(store).compact().removed) == (2, 0)
     assert made_up.contents(reader) == made_up.expected([0, 1])
 
 
@@ -101,16 +98,16 @@ def test_compaction_beside_a_reader_a_writer_and_another_compaction(any_store):
     def keep():
         merged = 0
         while not done.wait(0.02):
-            merged += compact(any_store).merged
+            merged += open_store(any_store).compact().merged
         return merged
 
     with ThreadPoolExecutor(4) as threads:
         results = [job.result() for job in list(map(threads.submit, [keep, keep, read, write]))]
     assert results[0] + results[1] > 0
-    catalogue = open_store(any_store).journal.latest()
-    assert sum(catalogue.rows.values()) == 20 * made_up.ROWS, "no row is stored twice"
+    segments = open_store(any_store).snapshot.segments
+    assert sum(segments.values()) == 20 * made_up.ROWS, "no row is stored twice"
     assert made_up.contents(open_store(any_store).table()) == made_up.expected(range(20))
-    assert check(any_store).problems == []
+    assert open_store(any_store).check().problems == []
 
 
 def test_a_stream_of_tiny_segments_stays_few_and_each_row_is_copied_seldom(store, monkeypatch):
@@ -118,22 +115,22 @@ def test_a_stream_of_tiny_segments_stays_few_and_each_row_is_copied_seldom(store
     monkeypatch.setattr(
         compaction,
         "rewrite",
-        lambda *args: copied.extend(p for s in args[2] for p in s.parts) or rewrite(*args),
+        lambda *args: copied.extend(p for s in args[1] for p in s.parts) or rewrite(*args),
     )
     for number in range(100):
         made_up.add(opened, [number], rows=1)
-        tidy(opened)
-        assert len(opened.journal.known.rows) < 2 * compaction.PILE
+        tidy(opened.journal)
+        assert len(opened.snapshot.segments) < 2 * compaction.PILE
     assert len(open_store(store).table()) == 100
     assert len(copied) <= 200
 
 
 def test_tidying_clears_what_expired_without_being_asked(store):
     opened = made_up.filled(store, *([number] for number in range(9)))
-    name = opened.journal.known.segments[0].name
+    name = next(iter(opened.snapshot.segments))
     made_up.commit(opened, Retired(datetime.now(UTC) - timedelta(days=2), (name,)))
-    tidy(opened)
-    assert len(opened.journal.known.rows) == 1
+    tidy(opened.journal)
+    assert len(opened.snapshot.segments) == 1
     assert len(list(Path(store, "segments").iterdir())) == 9
     assert not Path(store, name).exists()
 
@@ -142,4 +139,4 @@ def test_merged_segments_are_bounded_and_full_ones_are_left(store, monkeypatch):
     made_up.filled(store, *([number] for number in range(7)))
     monkeypatch.setattr(compaction, "SMALL_BYTES", 2000)
     monkeypatch.setattr(compaction, "FULL_BYTES", 4500)
-    assert (compact(store).segments, compact(store).merged) == (3, 0)
+    assert (open_store(store).compact().segments, open_store(store).compact().merged) == (3, 0)

@@ -3,13 +3,8 @@ import pytest
 from command import result_of
 from stores import made_up_store, scenes
 
+from framesift import open_store
 from framesift.errors import BadValueError
-from framesift.execution.workers import Threads
-from framesift.tasks.select.holdout import hold_out
-from framesift.tasks.select.picks import release
-from framesift.tasks.select.request import Request
-from framesift.tasks.select.selection import select_samples
-from framesift.tasks.stream.replay import replay
 from framesift.tasks.train.assessment import make_folds
 from framesift.tasks.train.labelled import training_rows
 
@@ -21,23 +16,36 @@ def test_a_test_sets_videos_are_never_offered_or_trained_on(store):
     assert (result["selection"], len(result["holdout"]["samples"])) == ("round-2", 12)
     assert 2 <= len(held) <= 6
 
-    later = replay(store, "20", Threads()).samples + select_samples(store, Request("100%")).samples
+    later = opened.replay(20).samples + open_store(store).select("100%").samples
     offered = {sample["source"] for sample in result["samples"]} | {pick.source for pick in later}
     assert (len(offered), offered & held) == (30 - len(held), set())
-    table = opened.table()
+    table = opened.refresh().table()
     assert not {table.sample(row).source for row in training_rows(table, 0)} & held
-    exam = make_folds(table, 0)
-    (fold,) = exam.folds
-    assert (exam.basis, len(fold.test), len(set(fold.groups))) == ("holdout", 12, len(held))
+    folds = make_folds(table, 0)
+    (fold,) = folds.each
+    assert (folds.basis, len(fold.test), len(set(fold.groups))) == ("holdout", 12, len(held))
 
-    release(store, "round-1")
+    opened.release("round-1")
     assert not opened.table().held_out().any()
+
+
+def test_a_released_test_sets_labelled_frames_never_become_training_rows(store):
+    opened = made_up_store(store, {at: (rows, None) for at, (rows, _) in scenes(0, 30, 6).items()})
+    picks = opened.select(holdout=12).samples
+    labelled = {pick.id: "bus" for pick in picks if pick.source == picks[0].source}
+    opened.label(labelled | {pick.id: "car" for pick in opened.select(5).samples})
+    for _ in range(2):
+        released = opened.release("round-1")
+        assert (released.released, released.kept) == (12 - len(labelled), len(labelled))
+    table = opened.table()
+    assert {table.sample(row).label for row in training_rows(table, 0)} == {"car", None}
+    assert (opened.status().test_samples, opened.status().held_out) == (len(labelled), 6)
 
 
 def test_in_one_long_video_the_pool_keeps_its_distance(store):
     made_up_store(store, scenes(0, 1, 2000))
-    test = hold_out(store, 50, Request("1")).samples
-    pool = select_samples(store, Request("100%", "random")).samples
+    test = open_store(store).select(holdout=50).samples
+    pool = open_store(store).select("100%", strategy="random").samples
     assert 1400 < len(pool) < 1700
     gaps = np.subtract.outer(*([pick.time for pick in picks] for picks in (test, pool)))
     assert np.abs(gaps).min() >= 19
@@ -45,7 +53,7 @@ def test_in_one_long_video_the_pool_keeps_its_distance(store):
 
 def test_videos_with_picks_are_spared_and_too_large_a_test_set_is_refused(store):
     made_up_store(store, scenes(0, 20, 5))
-    picked = {pick.source for pick in select_samples(store, Request("10")).samples}
-    assert not {pick.source for pick in hold_out(store, 10, Request("1")).samples} & picked
+    picked = {pick.source for pick in open_store(store).select(10).samples}
+    assert not {pick.source for pick in open_store(store).select(holdout=10).samples} & picked
     with pytest.raises(BadValueError, match="too little"):
-        hold_out(store, 60, Request("1"))
+        open_store(store).select(holdout=60)

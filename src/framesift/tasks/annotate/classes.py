@@ -36,13 +36,13 @@ def rename_class(journal: Journal, name: str, old: str, new: str) -> None:
         # A model stays up to date under new names, but not under a merge.
         is_same = new == old or new not in target.classes
         models = (model for model in snapshot.summary.models.values() if model.target == name)
-        former = {was: new if now == old else now for was, now in target.renamed} | {old: new}
+        former = {old: new} | {was: new if now == old else now for was, now in target.renamed}
         return [
             replace(
                 target,
                 class_names=renamed(target.class_names),
                 revision=target.revision + 1,
-                renamed=tuple((was, now) for was, now in former.items() if was != new),
+                renamed=tuple(former.items()),
             ),
             *(
                 replace(m, classes=renamed(m.classes), revision=m.revision + is_same)

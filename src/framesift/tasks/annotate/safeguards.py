@@ -28,11 +28,10 @@ def refuse_other_question(
 ) -> None:
     """Refuse `values` that share no class with a target, if the `new` ones cover its labels.
 
-    A target that nobody named also refuses those for the picks of another target.
+    A target that nobody named also refuses those with the classes or picks of another.
     """
     target, given = snapshot.target(name), sorted(set(classes_in(values.values())))
-    known = {*target.classes, *dict(target.renamed)}
-    if not (new and given and target.annotations) or known.intersection(given):
+    if not (new and given and target.annotations) or target.knows_any(given):
         return
     table = SampleTable(snapshot, name, {subject.source for subject in new}, by_name=False)
     rows, _ = covered_rows(table, new)
@@ -48,7 +47,11 @@ def refuse_other_question(
             f"{cause}, and cover {replaced:,} of its labelled frames, so nothing was imported: "
             f"{other}to replace those labels, use `replace=`. {' '.join(hints)}".strip()
         )
-    for round_ in snapshot.standing if is_default and name != BOXES else ():
+    if not is_default or name == BOXES:
+        return
+    for other in snapshot.targets_knowing(given):
+        raise BadValueError(f"{cause}, but some with {other!r}: name their `target=`")
+    for round_ in snapshot.standing:
         if round_.target not in (None, name, BOXES) and np.isin(table.picked(round_), rows).any():
             raise BadValueError(
                 f"{cause}, and are of picks for {round_.target!r}: name their `target=`"

@@ -58,7 +58,7 @@ def ingest_features(
     files: list[SourceFile],
     cameras: CameraSettings,
     label_name: str | None,
-    target: str,
+    target: str | None,
     added: Counter[str],
 ) -> list[str]:
     """Count the new rows in `added`, and return notes on how the files were understood."""
@@ -81,7 +81,7 @@ def _ingest(
     file: SourceFile,
     cameras: CameraSettings,
     label_name: str | None,
-    target: str,
+    target: str | None,
     added: Counter[str],
 ) -> Iterator[str]:
     with ExitStack() as stack:

@@ -87,7 +87,7 @@ def plan_ingest(
     return Plan(files, rate, embedder=name, cameras=cameras, sources=sources, setup=setup)
 
 
-def ingest(journal: Journal, plan: Plan, target: str, workers: Workers) -> Ingested:
+def ingest(journal: Journal, plan: Plan, target: str | None, workers: Workers) -> Ingested:
     """Labels that come with the sources go to the `target`."""
     snapshot = journal.latest()
     if target == BOXES:

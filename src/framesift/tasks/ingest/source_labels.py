@@ -2,7 +2,7 @@
 
 Each is compared only with what its own origin said before. So ingesting the same files again adds
 nothing, and cannot undo a correction that a person has made since. A class that was renamed
-goes by its new name.
+goes by its new name. Where no target is named, they go to the one that has their classes.
 """
 
 import posixpath
@@ -24,7 +24,7 @@ LABELS_PER_IMPORT = 250_000
 
 
 def label_by_folder(
-    journal: Journal, sources: Sequence[str], files: list[SourceFile], target: str
+    journal: Journal, sources: Sequence[str], files: list[SourceFile], target: str | None
 ) -> list[str]:
     """Label each source with its folder's name. Return a note for each that has two."""
     folders = {posixpath.dirname(file.url) for file in files}
@@ -47,7 +47,11 @@ def label_by_folder(
 
 
 def label_by_column(
-    journal: Journal, source: str, url: str, labels: Iterable[tuple[Subject, str]], target: str
+    journal: Journal,
+    source: str,
+    url: str,
+    labels: Iterable[tuple[Subject, str]],
+    target: str | None,
 ) -> None:
     (naming,) = journal.latest()[Naming].find([source])
     _record(journal, target, labels, url, "person", naming.urls)
@@ -55,13 +59,16 @@ def label_by_column(
 
 def _record(
     journal: Journal,
-    target: str,
+    named: str | None,
     labels: Iterable[tuple[Subject, str]],
     file: str,
     origin: Origin,
     own_files: Collection[str] | None = None,
 ) -> None:
     def decide(values: dict[Subject, str], snapshot: Snapshot) -> list[Record]:
+        default = snapshot.default_target(boxes=False)
+        knowing = snapshot.targets_knowing(set(values.values())) or [default]
+        target = named or (default if default in knowing else knowing[0])
         earlier = history(snapshot, target, values, origin)
         if own_files is not None:
             imports = snapshot[Import].find({annotation.imported for _, annotation in earlier})

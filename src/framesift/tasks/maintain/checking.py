@@ -117,7 +117,8 @@ def _drop(journal: Journal, damaged: list[str]) -> set[str]:
 
 
 def _model_faults(snapshot: Snapshot) -> Iterator[Problem]:
-    for model in filter(None, map(snapshot.model, snapshot.summary.targets)):
+    targets = sorted({model.target for model in snapshot.summary.models.values()})
+    for model in filter(None, map(snapshot.model, targets)):
         try:
             read_group(snapshot.folder, model.name)
             if model.file:
