@@ -149,6 +149,8 @@ class Store:
         """
         from framesift.tasks.ingest.ingest import ingest
 
+        if target_name(target) == BOXES:
+            raise BadValueError("a folder's name or a column gives classes: name another `target=`")
         plan = options.ingest_plan(sources, fps, embedder, files, **setup)
         with workers_at(scheduler, workers) as running:
             return ingest(self.journal, plan, target_name(target), running)

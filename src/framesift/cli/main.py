@@ -21,6 +21,7 @@ FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 def main() -> None:
     gc.set_threshold(100_000)  # at Python's 700, the collector takes a quarter of imports' time
     keep_freed_memory()
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # to reuse what NumPy frees
     if sys.argv[1:2] in (["ingest"], ["reembed"]):
         favour_decoders()
     if not os.environ.get("FRAMESIFT_DEBUG"):

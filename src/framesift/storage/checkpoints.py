@@ -18,7 +18,8 @@ from framesift.storage.records import Part
 from framesift.storage.shards import REBUILD, SNAPSHOTS, Shard, ShardFile
 from framesift.storage.snapshot import Snapshot, Summary
 
-MANIFEST = re.compile(rf"{SNAPSHOTS}/(\d{{10}})\.json")
+MANIFESTS = f"{SNAPSHOTS}/manifests"  # apart from the shards, which are too many to list quickly
+MANIFEST = re.compile(rf"{MANIFESTS}/(\d{{10}})\.json")
 SHARD = re.compile(rf"{SNAPSHOTS}/[0-9a-f]{{32}}\.parquet")
 
 
@@ -29,12 +30,12 @@ class _Manifest(msgspec.Struct):
 
 
 def manifest_name(commits: int) -> str:
-    return f"{SNAPSHOTS}/{commits:010d}.json"
+    return f"{MANIFESTS}/{commits:010d}.json"
 
 
 def listed_checkpoints(folder: Folder) -> list[int]:
     """Return the commits that each covers, in order."""
-    found = (MANIFEST.fullmatch(entry.name) for entry in folder.entries(SNAPSHOTS))
+    found = (MANIFEST.fullmatch(entry.name) for entry in folder.entries(MANIFESTS))
     return sorted(int(match[1]) for match in found if match)
 
 

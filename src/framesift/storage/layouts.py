@@ -1,6 +1,6 @@
 """How records of one type become the columns of a table."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -89,3 +89,9 @@ def categories(column: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:
     values = column.combine_chunks()
     names = [*values.dictionary.to_pylist(), None]
     return names, values.indices.fill_null(len(names) - 1).to_numpy()
+
+
+def recoded(column: pa.ChunkedArray, codes: Mapping[Any, int]) -> np.ndarray:
+    """Return the code of each row's category, or −1 where it has none."""
+    names, positions = categories(column)
+    return np.array([codes.get(name, -1) for name in names])[positions]

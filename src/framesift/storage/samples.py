@@ -4,7 +4,7 @@ The order does not depend on how or when the samples were ingested, so neither d
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from framesift.storage.arrays import METADATA, THREADS, open_array
 from framesift.storage.features import Features
-from framesift.storage.layouts import KEY, categories, id_key
+from framesift.storage.layouts import KEY, categories, id_key, recoded
 from framesift.storage.records import (
     MICROSECONDS,
     MILLISECOND,
@@ -48,25 +48,20 @@ class Samples:
         Without `by_name`, sources go by their ids, which saves reading and sorting their names.
         """
         self.snapshot, self.only = snapshot, only
-        sources = snapshot[Source].scan(["settings"], only)
-        self.registered = len(sources)  # those with no sample too
-        self._sorted_keys, parts = _current_parts(snapshot, sources, only)
-        self._ranks = np.arange(len(self._sorted_keys), dtype=np.int32)  # among the sorted keys
+        self.registered, self._sorted_keys, owners, stored = _stored_rows(snapshot, only)
+        self.source_keys: np.ndarray = self._sorted_keys
+        self._numbers = np.arange(len(self._sorted_keys), dtype=np.int32)  # of the sorted keys
         if by_name:
-            names = self._of_sources(Naming, "url")["url"]
-            self._ranks = pc.sort_indices(names).to_numpy().astype(np.int32)
-        self._numbers = np.empty_like(self._ranks)
-        self._numbers[self._ranks] = np.arange(len(self._ranks))
-        self.source_keys: np.ndarray = self._sorted_keys[self._ranks]
+            ranks = pc.sort_indices(self._of_sources(Naming, "url")["url"]).to_numpy()
+            self._numbers, self.source_keys = (
+                ranks.argsort().astype(np.int32),
+                self.source_keys[ranks],
+            )
 
-        names, owners, segments, offsets, lengths = parts
-        dim = snapshot.embedder.dim if snapshot.embedder else 0
-        homes, offsets = segments.repeat(lengths), spans(offsets, lengths).astype(np.int32)
-        stored = Features(snapshot.folder, dim, np.array(names, object), homes, offsets)
-        sources, times = self._numbers[owners].repeat(lengths), _integers(stored, "time")
+        sources, times = self._numbers[owners], _integers(stored, "time")
 
         # The sources lie end to end on one clock, so that one search finds any sample.
-        self._lengths = np.zeros(len(self._ranks), np.int64)
+        self._lengths = np.zeros(len(self._numbers), np.int64)
         np.maximum.at(self._lengths, sources, (times // MILLISECOND + 1) * MILLISECOND)
         self._origins = self._lengths.cumsum() - self._lengths
         clock = self._origins[sources] + times
@@ -196,31 +191,41 @@ class Samples:
         return self._of_sources(Source, "duration", "started", "modified")
 
     def _of_sources(self, kind: type, *columns: str) -> pa.Table:
-        rows = self.snapshot[kind].scan(columns, self.only)
-        positions = rows[KEY].to_numpy().searchsorted(self._sorted_keys)[self._ranks]
-        return rows.select(columns).take(positions)
+        """Return some columns of each source's newest record."""
+        newest, batches, start = np.zeros(len(self._numbers), np.int32), [], 0
+        for batch in self.snapshot[kind].batches(columns, self.only):
+            numbers = self.numbers_of(batch[KEY].to_numpy())
+            rows = np.flatnonzero(numbers >= 0)
+            np.maximum.at(newest, numbers[rows], (start + rows).astype(np.int32))
+            batches.append(batch.select(columns))
+            start += len(batch)
+        return pa.concat_tables(batches).take(newest)
 
 
-def _current_parts(
-    snapshot: Snapshot, sources: pa.Table, only: Collection[str] | None
-) -> tuple[np.ndarray, tuple[Sequence[str], np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
-    """Return the sorted keys of the sources that have parts in live segments, and those parts.
+def _stored_rows(
+    snapshot: Snapshot, only: Collection[str] | None
+) -> tuple[int, np.ndarray, np.ndarray, Features]:
+    """Return how many sources there are, the sorted keys of those with parts, and their rows.
 
-    They come as the segments' names, and each part's source, segment, offset and rows. A part
-    that was made with other settings than its source has now gets no rows.
+    Each row comes with its source's position among those keys. A part that was made with other
+    settings than its source has now gives no rows.
     """
-    parts = snapshot[Part].scan(["segment", "offset", "rows", "settings"], only)
-    names, segments = categories(parts["segment"])
-    live = np.flatnonzero(np.array([name in snapshot.segments for name in names])[segments])
-    parts, segments = parts.drop_columns("segment").take(live), segments[live]
-    keys = sources[KEY].to_numpy()
-    owners = keys.searchsorted(parts[KEY].to_numpy())
-    (ours, of_parts), (theirs, of_sources) = (categories(at["settings"]) for at in (parts, sources))
-    codes = {settings: code for code, settings in enumerate(theirs)}
-    is_current = np.array([codes.get(at, -1) for at in ours])[of_parts] == of_sources[owners]
-    has_parts = np.bincount(owners, minlength=len(keys)) > 0
-    owners, lengths = (has_parts.cumsum() - 1)[owners], parts["rows"].to_numpy() * is_current
-    return keys[has_parts], (names, owners, segments, parts["offset"].to_numpy(), lengths)
+    sources = snapshot[Source].scan(["settings"], only)
+    keys, (settings, of_sources) = sources[KEY].to_numpy(), categories(sources["settings"])
+    codes, segments = {name: code for code, name in enumerate(settings)}, list(snapshot.segments)
+    numbers = {name: number for number, name in enumerate(segments)}
+    has_parts, columns = np.zeros(len(keys), bool), []
+    for parts in snapshot[Part].batches(["segment", "offset", "rows", "settings"], only):
+        homes, owners = recoded(parts["segment"], numbers), keys.searchsorted(parts[KEY].to_numpy())
+        has_parts[owners[homes >= 0]] = True
+        is_current = (homes >= 0) & (recoded(parts["settings"], codes) == of_sources[owners])
+        lengths = parts["rows"].to_numpy() * is_current
+        offsets = spans(parts["offset"].to_numpy(), lengths)
+        columns.append(np.array([owners.repeat(lengths), homes.repeat(lengths), offsets], np.int32))
+    owners, homes, offsets = np.concatenate(columns, axis=1)
+    dim = snapshot.embedder.dim if snapshot.embedder else 0
+    stored = Features(snapshot.folder, dim, np.array(segments, object), homes, offsets)
+    return len(keys), keys[has_parts], (has_parts.cumsum(dtype=np.int32) - 1)[owners], stored
 
 
 def _integers(features: Features, key: str) -> np.ndarray:

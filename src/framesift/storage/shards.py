@@ -17,7 +17,7 @@ from framesift.storage.layouts import KEY, Layout
 
 SNAPSHOTS = "snapshots"
 REBUILD = "if compact ran meanwhile, run again, and else run `check(repair=True)`"
-SHARD_ROWS, GROUP_ROWS = 2**16, 2**11  # a lookup decodes one row group
+SHARD_ROWS, GROUP_ROWS = 2**14, 2**11  # a lookup decodes one row group
 
 
 class ShardFile(msgspec.Struct, frozen=True):
@@ -41,6 +41,8 @@ class Shard:
 
     def find(self, keys: np.ndarray) -> Iterator[pa.Table]:
         """Yield the rows that have one of these keys, which are sorted."""
+        if not len(keys) or keys[0] > self.file.bounds[-1][1] or keys[-1] < self.file.bounds[0][0]:
+            return
         firsts, lasts = np.array(self.file.bounds, np.uint64).T
         starts, stops = keys.searchsorted(firsts), keys.searchsorted(lasts, "right")
         for group in np.flatnonzero(stops > starts).tolist():

@@ -4,7 +4,7 @@ Shards come in sorted runs, oldest first. A new run takes in those before it tha
 larger, so there are few runs to search, and a record is copied a few times in all.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -42,15 +42,19 @@ class Table(Generic[R]):
 
         Records with one key stay in their order. A unique table's rows are sorted by key.
         """
+        rows = pa.concat_tables(self.batches(columns, only))
+        return self._sorted(rows) if self.layout.is_unique else rows
+
+    def batches(self, columns: Sequence[str], only: Iterable[Any] | None) -> Iterator[pa.Table]:
+        """As `scan`, a shard at a time, and with the records that later ones replace."""
         columns, recent = [KEY, *columns], self._recent_columns
         if only is None:
-            pieces = self._each(lambda shard: shard.scan(columns), self.shards)
+            yield from self._each(lambda shard: shard.scan(columns), self.shards)
         else:
             keys = np.unique(self.layout.keys(only))
-            pieces = [found.select(columns) for shard in self.shards for found in shard.find(keys)]
+            yield from (at.select(columns) for shard in self.shards for at in shard.find(keys))
             recent = recent.filter(np.isin(recent[KEY].to_numpy(), keys))
-        rows = pa.concat_tables([*pieces, recent.select(columns)])
-        return self._sorted(rows) if self.layout.is_unique else rows
+        yield recent.select(columns)
 
     def find(self, values: Iterable[Any] | None = None) -> list[R]:
         """Return the records whose field has one of these values, or with None all."""
@@ -101,6 +105,6 @@ class Table(Generic[R]):
             order = order[np.r_[np.diff(keys[order]) != 0, True]]
         return rows.take(order)
 
-    def _each(self, read: Callable[[Shard], pa.Table], shards: list[Shard]) -> list[pa.Table]:
+    def _each(self, read: Callable[[Shard], pa.Table], shards: list[Shard]) -> Iterator[pa.Table]:
         with ThreadPoolExecutor(THREADS) as threads:
-            return list((map if self.folder.is_local else threads.map)(read, shards))
+            yield from (map if self.folder.is_local else threads.map)(read, shards)

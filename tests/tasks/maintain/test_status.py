@@ -59,3 +59,12 @@ def test_it_shows_kinds_cameras_boxes_the_test_set_and_failures(store):
     ]
     result = open_store(store).release("round-1")
     assert (result.released, result.kept, open_store(store).status().held_out) == (1, 1, 5)
+
+
+def test_the_next_steps_name_the_target_where_there_is_a_choice(store):
+    opened = made_up.filled(store, [0])
+    opened.label({made_up.sample(0, 0): "wet", made_up.sample(0, 1): "dry"}, target="road state")
+    assert [step.command for step in opened.status().next] == [
+        "train --target 'road state'",
+        "select --budget 50 --target 'road state'",
+    ]

@@ -14,7 +14,7 @@ from framesift.execution.workers import Threads, Workers
 from framesift.models.loading import start_loading
 from framesift.models.names import READY_MADE
 from framesift.storage.journal import Journal
-from framesift.storage.records import BOXES, Cameras, Location, Record
+from framesift.storage.records import Cameras, Location, Record
 from framesift.storage.snapshot import Snapshot
 from framesift.tasks.ingest.cameras import CameraSettings
 from framesift.tasks.ingest.discovery import SourceFile, discover, look_again, without_exports
@@ -90,8 +90,6 @@ def plan_ingest(
 def ingest(journal: Journal, plan: Plan, target: str | None, workers: Workers) -> Ingested:
     """Labels that come with the sources go to the `target`."""
     snapshot = journal.latest()
-    if target == BOXES:
-        raise BadValueError("a folder's name or a column gives classes: name another `target=`")
     name = embedder_for(snapshot, plan.embedder) if plan.files else ""
     plan = replace(plan, files=without_exports(plan.files, snapshot), embedder=name)
     plan.cameras.recall(snapshot.summary.rules)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from shlex import quote
 
 import numpy as np
 
 from framesift.errors import Failure
 from framesift.storage.layouts import KEY
-from framesift.storage.records import BOXES, Naming, Source
+from framesift.storage.records import BOXES, CLASSES, Naming, Source
 from framesift.storage.snapshot import Snapshot
 from framesift.storage.table import SampleTable
 from framesift.tasks.maintain.compaction import small_segments
@@ -134,18 +135,22 @@ def _ingesting(table: SampleTable, failed: list[Failure]) -> Iterator[Step]:
 def _learning(
     table: SampleTable, awaiting: dict[str, int], model: ModelStatus | None
 ) -> Iterator[Step]:
-    is_offered = ~table.held_out()
+    is_offered, name = ~table.held_out(), table.target.name
+    is_alone = set(table.snapshot.labelled_targets) <= {name} and name == CLASSES
+    target = "" if is_alone else f" --target {quote(name)}"
     if awaiting:
         latest = next(reversed(awaiting))
         yield Step(f"export {latest} --to DIR", "to label its picks")
-        yield Step("label FILE", "to bring the labels back")
+        yield Step(f"label FILE{target}", "to bring the labels back")
     if model and not model.newer_labels:
-        yield Step("predict", "for the model's class of each frame")
+        yield Step(f"predict{target}", "for the model's class of each frame")
     elif np.count_nonzero(np.bincount(table.labels[is_offered] + 1)[1:]) > 1:
-        yield Step("train", "to learn from the newer labels" if model else "for a first model")
+        yield Step(
+            f"train{target}", "to learn from the newer labels" if model else "for a first model"
+        )
     is_offered[table.taken()] = False
     if is_offered.any() and not awaiting:
-        yield Step("select --budget 50", "to pick frames to label")
+        yield Step(f"select --budget 50{target}", "to pick frames to label")
 
 
 def _compacting(snapshot: Snapshot) -> Iterator[Step]:
