@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from posixpath import basename
+from typing import Any
 
 from msgspec import Struct
 
 from framesift.errors import BadValueError
 from framesift.formats.json_text import from_json, json_bytes
 from framesift.formats.rows import (
+    PREDICTED,
     LabelRow,
     box_around,
     class_name,
+    marked_error,
     noting_faults,
     predictions_error,
 )
@@ -21,79 +24,97 @@ from framesift.formats.stills import Documents, Still
 Id = int | str
 
 
-class _Image(Struct, gc=False):
+class Image(Struct, gc=False, omit_defaults=True):
     id: Id
     file_name: str
     width: float | None = None
     height: float | None = None
+    sample_id: Id | None = None
 
 
-class _Annotation(Struct, gc=False):
+class Annotation(Struct, gc=False):
     image_id: Id
     category_id: Id | None = None  # a caption has none
     bbox: tuple[float, ...] | None = None
     score: float | None = None  # Datumaro and others give ground truth a score of 1
 
 
-class _Category(Struct, gc=False):
+class Category(Struct, gc=False):
     id: Id
     name: str
 
 
-class _Dataset(Struct):
-    images: list[_Image]
-    annotations: list[_Annotation]
-    categories: list[_Category] = []
+class Dataset(Struct):
+    images: list[Image]
+    annotations: list[Annotation] = []
+    categories: list[Category] = []
+    info: Any = None
 
 
 def dataset(subsets: dict[str, list[Still]], classes: Sequence[str]) -> Documents:
-    numbers = {name: number for number, name in enumerate(classes, 1)}
     return {
-        f"annotations/instances_{subset}.json": _instances(stills, numbers)
+        f"annotations/instances_{subset}.json": json_bytes(instances(stills, classes))
         for subset, stills in subsets.items()
     }
 
 
-def _instances(stills: list[Still], numbers: dict[str, int]) -> bytes:
-    images: list[_Image] = []
+def instances(
+    stills: Sequence[Still], classes: Sequence[str], *, with_scores: bool = False
+) -> dict[str, object]:
+    """With scores, an image has its sample's id too, since its file's name may not be unique."""
+    numbers = {name: number for number, name in enumerate(classes, 1)}
+    images: list[Image] = []
     annotations: list[dict[str, object]] = []
     for image, still in enumerate(stills, 1):
-        images.append(_Image(image, basename(still.file), *still.size))
-        for name, area in still.boxes:
+        sample = still.id if with_scores else None
+        images.append(Image(image, basename(still.file), *still.size, sample_id=sample))
+        for (name, area), score in still.scored_boxes():
             box = [round(part * side, 2) for part, side in zip(area, still.size * 2, strict=True)]
             annotations.append(
                 {"id": len(annotations) + 1, "image_id": image, "category_id": numbers[name]}
-                | {"bbox": box, "area": round(box[2] * box[3], 2), "iscrowd": 0, "segmentation": []}
+                | {"bbox": box, "area": round(box[2] * box[3], 2), "iscrowd": 0}
             )
-    categories = [_Category(number, name) for name, number in numbers.items()]
+            annotations[-1] |= {"score": round(score, 6)} if with_scores else {"segmentation": ()}
+    categories = [Category(number, name) for name, number in numbers.items()]
     head = {"info": {}, "licenses": [], "categories": categories}
-    return json_bytes(head | {"images": images, "annotations": annotations})
+    return head | {"images": images, "annotations": annotations}
 
 
 def read_dataset(text: str, name: str) -> list[LabelRow]:
     """Return rows for every image. An annotation with no box gives its image a class."""
-    found = from_json(text, name, _Dataset)
+    found = from_json(text, name, Dataset)
     if any(annotation.score not in (None, 1) for annotation in found.annotations):
         raise predictions_error(name)
+    if isinstance(found.info, dict) and PREDICTED in found.info:
+        raise marked_error(name)
+    check_ids(found, name)
     names = {str(category.id): category.name for category in found.categories}
-    by_image: dict[str, list[_Annotation]] = defaultdict(list)
+    by_image: dict[str, list[Annotation]] = defaultdict(list)
     for annotation in found.annotations:
         by_image[str(annotation.image_id)].append(annotation)
-    ids = {str(image.id) for image in found.images}
-    if len(ids) < len(found.images) or by_image.keys() - ids:
-        raise BadValueError(
-            f"{name} has two images with one id, or a box that belongs to no image: export it again"
-        )
     rows: list[LabelRow] = []
     classes = _box_classes(names, found.annotations)
     for line, image in enumerate(found.images, 1):
-        row = LabelRow(line, video=image.file_name, place=f"image {image.file_name!r}")
+        row = image_row(line, image)
         with noting_faults(rows, row):
             rows += _image_rows(row, image, by_image[str(image.id)], names, classes)
     return rows
 
 
-def _box_classes(names: dict[str, str], annotations: list[_Annotation]) -> tuple[str, ...]:
+def check_ids(found: Dataset, name: str) -> None:
+    ids = {str(image.id) for image in found.images}
+    if len(ids) < len(found.images) or {str(one.image_id) for one in found.annotations} - ids:
+        raise BadValueError(
+            f"{name} has two images with one id, or a box that belongs to no image: export it again"
+        )
+
+
+def image_row(line: int, image: Image) -> LabelRow:
+    name = image.file_name
+    return LabelRow(line, id=str(image.sample_id or ""), video=name, place=f"image {name!r}")
+
+
+def _box_classes(names: dict[str, str], annotations: list[Annotation]) -> tuple[str, ...]:
     """Return the categories by id, without those that only ever label a whole image."""
     image_level = {str(one.category_id) for one in annotations if not one.bbox}
     image_level -= {str(one.category_id) for one in annotations if one.bbox}
@@ -103,8 +124,8 @@ def _box_classes(names: dict[str, str], annotations: list[_Annotation]) -> tuple
 
 def _image_rows(
     row: LabelRow,
-    image: _Image,
-    annotations: list[_Annotation],
+    image: Image,
+    annotations: list[Annotation],
     names: dict[str, str],
     classes: tuple[str, ...],
 ) -> list[LabelRow]:

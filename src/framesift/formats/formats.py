@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from framesift.errors import BadValueError
-from framesift.formats import coco, cvat, label_studio, yolo
+from framesift.formats import box_table, coco, cvat, label_studio, yolo
 from framesift.formats.delimited import encoding_of
 from framesift.formats.json_text import from_json
 from framesift.formats.label_table import read_label_table
@@ -29,6 +29,7 @@ def read_file(data: bytes, name: str, field: str | None = None) -> list[LabelRow
         return rows
     del text
     rows = label_studio.read_csv(data, name, field)
+    rows = box_table.read_labels(data, name, field) if rows is None else rows
     return read_label_table(data, name, field=field) if rows is None else rows
 
 

@@ -1,6 +1,7 @@
 """Read a CSV of labels or priorities, whose columns may have any of several headings."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -30,8 +31,9 @@ def read_label_table(
     data: bytes, name: str, kind: tuple[str, ...] = LABELS, field: str | None = None
 ) -> list[LabelRow]:
     """Return the rows with a value in the column `field`, or else in one headed as in `kind`."""
-    kind = (_heading(field),) if field else kind
-    table = read_delimited(data, name, lambda cells: _columns(cells, name, kind) or None)
+    kind = (heading(field),) if field else kind
+    wanted = HEADINGS | {"label": kind}
+    table = read_delimited(data, name, lambda cells: find_columns(cells, name, wanted) or None)
     if table is None:
         raise BadValueError(
             f"{name} has no header row with a '{field or kind[0]}' column, and 'video' or 'id'"
@@ -61,12 +63,14 @@ def seconds(text: str) -> float:
     return 3600 * hours + 60 * minutes + rest
 
 
-def _columns(cells: list[str], name: str, kind: tuple[str, ...]) -> dict[str, int]:
+def find_columns(
+    cells: list[str], name: str, fields: Mapping[str, Sequence[str]]
+) -> dict[str, int]:
     """Return each field's column if these cells are the header, or else nothing."""
-    headings = list(map(_heading, cells))
+    headings = list(map(heading, cells))
     columns = {}
-    for field, names in (HEADINGS | {"label": kind}).items():
-        if found := [h for h in map(_heading, names) if h in headings]:
+    for field, names in fields.items():
+        if found := [h for h in map(heading, names) if h in headings]:
             columns[field] = headings.index(found[0])
     if "label" not in columns or not columns.keys() & {"id", "video"}:
         return {}
@@ -75,12 +79,15 @@ def _columns(cells: list[str], name: str, kind: tuple[str, ...]) -> dict[str, in
             raise BadValueError(f"{name} has two columns called {cells[column]!r}: remove one")
     by_frame = [cell for cell in cells if BY_FRAME.fullmatch(cell)]
     if by_frame and not columns.keys() & {"id", "time", "start", "end"}:
+        remedy = (
+            "'time', or 'start' and 'end', in seconds. To label whole videos, remove that column"
+        )
         raise BadValueError(
-            f"{name} has a column {by_frame[0]!r}, but frames are found by time: give 'time', or "
-            "'start' and 'end', in seconds. To label whole videos, remove that column"
+            f"{name} has a column {by_frame[0]!r}, but frames are found by time: give "
+            + (remedy if "start" in fields else "'time' in seconds")
         )
     return columns
 
 
-def _heading(cell: str) -> str:
+def heading(cell: str) -> str:
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.lower()).removesuffix("s")

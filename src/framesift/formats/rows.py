@@ -11,6 +11,8 @@ from framesift.errors import BadValueError
 
 # ANSI colour codes, and characters that are invisible or not allowed in XML.
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f\x7f\u200b\ufeff\ufffe\uffff]")
+# The key that marks our own predictions, which have no score to show if no frame has a box.
+PREDICTED = "model_predictions"
 
 Area = tuple[float, float, float, float]  # left, top, width, height, as fractions of the frame
 Box = tuple[str, Area]
@@ -34,6 +36,7 @@ class LabelRow:
     unchecked: bool = False  # a model's label or boxes, with no sign that a person checked them
     fault: str = ""  # why the row cannot be used
     box_classes: tuple[str, ...] = ()  # with `boxes`: those that the file declares, in its order
+    in_pixels: bool = False  # the `boxes` are still to be divided by the frame's size
 
 
 def class_name(text: str) -> str:
@@ -45,6 +48,13 @@ def predictions_error(name: str) -> BadValueError:
     return BadValueError(
         f"{name} has confidence scores, so its boxes are a model's predictions and not labels: "
         "read them with `detect(predictions=...)`, or remove the scores if people checked them"
+    )
+
+
+def marked_error(name: str) -> BadValueError:
+    return BadValueError(
+        f"{name} has the key '{PREDICTED}', so it holds a model's predictions and not labels: "
+        "read them with `detect(predictions=...)`, or remove that key if people checked them"
     )
 
 

@@ -4,10 +4,11 @@ Oriented boxes in DOTA's text form, which YOLOv5-OBB uses, are read too.
 """
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from io import BytesIO
+from math import inf
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -16,10 +17,13 @@ from PIL import ExifTags, Image
 
 from framesift.errors import BadValueError
 from framesift.formats.rows import (
+    PREDICTED,
+    Area,
     Box,
     LabelRow,
     box_around,
     class_name,
+    marked_error,
     noting_faults,
     predictions_error,
 )
@@ -43,10 +47,14 @@ def dataset(subsets: dict[str, list[Still]], classes: Sequence[str]) -> Document
     documents = {"data.yaml": yaml.safe_dump(settings, sort_keys=False).encode()}
     for still in (still for stills in subsets.values() for still in stills):
         documents[_label_file(PurePosixPath(still.file))] = "".join(
-            f"{numbers[name]} {x + width / 2:.6f} {y + height / 2:.6f} {width:.6f} {height:.6f}\n"
-            for name, (x, y, width, height) in still.boxes
+            box_line(numbers[name], area) + "\n" for name, area in still.boxes
         ).encode()
     return documents
+
+
+def box_line(number: int, area: Area) -> str:
+    x, y, width, height = area
+    return f"{number} {x + width / 2:.6f} {y + height / 2:.6f} {width:.6f} {height:.6f}"
 
 
 def read_dataset(
@@ -54,28 +62,30 @@ def read_dataset(
 ) -> list[LabelRow]:
     """Return a row for each text file of boxes among these files, and each background image."""
     paths = list(map(PurePosixPath, files))
-    texts = _box_texts(paths, read, decode)
+    texts = box_texts(paths, read, decode)
     if not texts:
         return []
-    names, keypoints = _names(paths, lambda file: decode(read(file), file))
-    if not (names or any(text and text.strip() for text in texts.values())):
+    names, keypoints, marked = read_settings(paths, lambda file: decode(read(file), file))
+    if not (names or marked or any(text and text.strip() for text in texts.values())):
         return []
     images = {_key(path): path for path in paths if path.suffix.lower() in PICTURES}
     rows: list[LabelRow] = []
     for path, text in texts.items():
-        row = _row(len(rows) + 1, str(path))
+        row = file_row(len(rows) + 1, str(path))
         with noting_faults(rows, row):
             if text is None:
                 raise ValueError("it is not text, or has too many lines")
             size = cache(partial(_image_size, images.get(_key(path)), read))
             rows.append(replace(row, boxes=_boxes(text, path, names, keypoints, size)))
+    if marked:
+        raise marked_error(marked)
     for image in _backgrounds(paths, images, rows):
-        rows.append(replace(_row(len(rows) + 1, _label_file(image)), boxes=()))
-    classes = _box_classes(names, rows)
+        rows.append(replace(file_row(len(rows) + 1, _label_file(image)), boxes=()))
+    classes = numbered_classes(names, (name for row in rows for name, _ in row.boxes or ()))
     return [row if row.fault else replace(row, box_classes=classes) for row in rows]
 
 
-def _row(line: int, file: str) -> LabelRow:
+def file_row(line: int, file: str) -> LabelRow:
     return LabelRow(line, video=file[: -len(".txt")], place=file)
 
 
@@ -89,7 +99,7 @@ def _key(path: PurePosixPath) -> tuple[str, ...]:
     return *("images" if part in LABEL_FOLDERS else part for part in parts), path.stem.lower()
 
 
-def _box_texts(
+def box_texts(
     paths: list[PurePosixPath], read: Callable[[str], bytes], decode: Callable[[bytes, str], str]
 ) -> dict[PurePosixPath, str | None]:
     """Return the text of each file that should hold boxes, or None if it cannot be decoded."""
@@ -140,15 +150,18 @@ def _image_size(image: PurePosixPath | None, read: Callable[[str], bytes]) -> tu
         raise ValueError(f"its boxes are in pixels, and {image} is damaged or too large") from None
 
 
-def _names(paths: list[PurePosixPath], text_of: Callable[[str], str]) -> tuple[dict[str, str], int]:
-    """Return the classes by number, and the number of keypoint values that follow each box."""
+def read_settings(
+    paths: list[PurePosixPath], text_of: Callable[[str], str]
+) -> tuple[dict[str, str], int, str]:
+    """Return classes by number, keypoint values per box, and any file that marks predictions."""
     found: dict[PurePosixPath, dict[str, str]] = {}
-    keypoints = 0
+    keypoints, marked = 0, ""
     for path in paths:
         names: Any = None
         if path.suffix.lower() in (".yaml", ".yml"):
             settings = _yaml(text_of(str(path)), path)
             names = settings.get("names")
+            marked = str(path) if PREDICTED in settings else marked
             match settings.get("kpt_shape"):
                 case [str(count), "2" | "3" as values] if count.isdecimal():
                     keypoints = int(count) * int(values)
@@ -163,12 +176,12 @@ def _names(paths: list[PurePosixPath], text_of: Callable[[str], str]) -> tuple[d
     first = next(iter(found.values()), {})
     if any(names != first for names in found.values()):
         raise BadValueError(f"{' and '.join(map(str, found))} list different classes: keep one")
-    return first, keypoints
+    return first, keypoints, marked
 
 
-def _box_classes(names: dict[str, str], rows: list[LabelRow]) -> tuple[str, ...]:
+def numbered_classes(names: dict[str, str], used: Iterable[str]) -> tuple[str, ...]:
     """Put class n at position n. A number with no name, or a repeated one, is its own name."""
-    numbers = names or {name for row in rows for name, _ in row.boxes or ()}
+    numbers = names or set(used)
     highest = max(map(int, filter(CLASS_NUMBER.fullmatch, numbers)), default=-1)
     classes: dict[str, None] = {}
     for number in map(str, range(highest + 1)):
@@ -228,16 +241,30 @@ def _dota_box(words: list[str], size: tuple[int, int]) -> Box:
 
 
 def _box(words: list[str], names: dict[str, str], keypoints: int) -> Box:
-    """Read a class, and then a centre and a size, or the corners of a polygon."""
-    number, points = re.sub(r"\.0*(e\+0+)?$", "", words[0]), list(map(float, words[1:]))
+    name, points = class_of(words[0], names), list(map(float, words[1:]))
+    return box_around(name, edges_of(points[: 4 if keypoints else len(points) // 2 * 2]))
+
+
+def class_number(word: str) -> str:
+    """Return 2 for 2.0 and 2.000e+00, as NumPy writes it."""
+    return re.sub(r"\.0*(e\+0+)?$", "", word)
+
+
+def class_of(word: str, names: dict[str, str]) -> str:
+    number = class_number(word)
     if number not in names and (
         names or (NUMBER.match(number) and not CLASS_NUMBER.fullmatch(number))
     ):
         raise ValueError(f"there is no class {number}")
-    points = points[: 4 if keypoints else len(points) // 2 * 2]
+    return names.get(number, number)
+
+
+def edges_of(points: list[float]) -> list[float]:
+    """Return left, top, right and bottom of a centre and a size, or of a polygon's corners."""
     if len(points) == 4:
         x, y, width, height = points
         points = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
-    if len(points) < 4 or max(points) > 2:
+    if len(points) < 4 or not all(-inf < at <= 2 for at in points):
         raise ValueError("a line is not a class and a box in fractions of the image, from 0 to 1")
-    return box_around(names.get(number, number), points)
+    xs, ys = points[::2], points[1::2]
+    return [min(xs), min(ys), max(xs), max(ys)]

@@ -1,5 +1,6 @@
 """Import the rows of a label file into a store."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from framesift.errors import BadValueError
-from framesift.formats.rows import LabelRow
+from framesift.formats.rows import LabelRow, box_around
 from framesift.storage.journal import Journal
 from framesift.storage.layouts import id_key
 from framesift.storage.records import BOXES, Record
@@ -60,7 +61,9 @@ def import_labels(
         raise BadValueError(f"{file} has classes for whole frames: give their `target=`, or none")
     of_classes = target if target and target != BOXES else snapshot.default_target(boxes=False)
     matcher = Matcher(snapshot, rows)
-    matched, unmatched = _without_conflicts(rows, *matcher.subjects(), accept_guesses)
+    matched, unmatched = matcher.subjects()
+    rows = _in_shares(rows, matcher, matched, unmatched)
+    matched, unmatched = _without_conflicts(rows, matched, unmatched, accept_guesses)
     if all_or_none and unmatched:
         raise BadValueError(f"{unmatched[0].reason}. No label was imported")
     labels: dict[Subject, Value] = {matched[at]: rows[at].label for at in matched if rows[at].label}
@@ -105,6 +108,27 @@ def import_labels(
         unmatched=sorted(unmatched, key=lambda row: row.row),
         notes=notes,
     )
+
+
+def _in_shares(
+    rows: Sequence[LabelRow],
+    matcher: Matcher,
+    matched: dict[int, Subject],
+    unmatched: list[Unmatched],
+) -> list[LabelRow]:
+    """Divide boxes in pixels by their frame's size. Rows that fail move to `unmatched`."""
+    scaled = list(rows)
+    for at in [at for at in matched if rows[at].in_pixels]:
+        try:
+            boxes = tuple(
+                box_around(name, (x, y, x + width, y + height), matcher.size_of(matched[at]))
+                for name, (x, y, width, height) in rows[at].boxes or ()
+            )
+            scaled[at] = dataclasses.replace(rows[at], boxes=boxes, in_pixels=False)
+        except ValueError as error:
+            unmatched.append(Unmatched.of(rows[at], str(error)))
+            del matched[at]
+    return scaled
 
 
 def _changes(

@@ -70,6 +70,12 @@ class Matcher:
                 unmatched.append(Unmatched.of(row, str(error)))
         return subjects, unmatched
 
+    def size_of(self, subject: Subject) -> tuple[int, int]:
+        """Return the width and height of a subject's upright frames."""
+        if (size := self._sources[subject.source].size) is None:
+            raise BadValueError("its frame's size is not known: give boxes as shares, from 0 to 1")
+        return size
+
     def _subject(self, row: LabelRow) -> Subject:
         if row.fault:
             raise BadValueError(row.fault)

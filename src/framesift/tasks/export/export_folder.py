@@ -12,7 +12,7 @@ from framesift.errors import BadValueError
 from framesift.formats.json_text import from_json
 from framesift.formats.stills import Documents
 from framesift.storage.files import Folder
-from framesift.tasks.annotate.label_files import sizes_under
+from framesift.tasks.annotate.bundles import sizes_under
 
 INVENTORY = ".framesift-export.json"  # each file that was written, with its digest
 KIND, OWNER = "", "/"  # no file's names: what kind of data set it is, and of which store and target
