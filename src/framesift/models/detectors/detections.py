@@ -46,3 +46,9 @@ def best_detections(*, corners: np.ndarray, scores: np.ndarray, classes: np.ndar
     return Detections(
         boxes=boxes[kept], scores=scores[kept], classes=classes[kept].astype(np.int64)
     )
+
+
+def first_line(error: Exception) -> str:
+    """Return the cause in a runtime's error, without the codes that onnxruntime puts before it."""
+    line = str(error).strip().partition("\n")[0]
+    return line.rpartition(" : ")[2].rstrip(".") or type(error).__name__
