@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from operator import itemgetter
+from unicodedata import normalize
 
 from framesift.errors import BadValueError
 from framesift.formats.box_columns import SHARES, BoxColumns, Size
 from framesift.formats.delimited import Row, csv_bytes, read_delimited
-from framesift.formats.label_table import HEADINGS, find_columns, heading, number, seconds
+from framesift.formats.label_table import HEADINGS, NUMBER, find_columns, heading, number, seconds
 from framesift.formats.rows import LabelRow, box_around, noting_faults, predictions_error
 from framesift.formats.stills import Documents, Still
 
@@ -119,7 +120,7 @@ def _boxes(columns: Columns, body: Iterator[Row]) -> BoxColumns:
     place_of, box_of = getter("id", "video", "time"), getter(*layout)
     rest_of, size_of = getter("label", "score"), getter("image width", "image height")
     found, frames = BoxColumns(), dict[tuple[str, str, object], int]()
-    place, frame = None, 0
+    place, frame, unscored = None, 0, dict[int, int]()
     for line, cells in body:
         cells += [""] * max(length + 1 - len(cells), 1)  # the last stands for absent columns
         if place != (place := place_of(cells)):
@@ -135,13 +136,26 @@ def _boxes(columns: Columns, body: Iterator[Row]) -> BoxColumns:
                     raise ValueError("a box needs a class and four coordinates")
                 edges = _edges(layout, *map(_signed, texts))
                 found.add_box(frame, label, edges, _signed(score) if score else None)
+                if not score:
+                    unscored.setdefault(frame, line)
                 if found.sizes[frame] is None and all(size := size_of(cells)):
                     found.sizes[frame] = _image_size(size, edges)
         except ValueError as error:
             found.fail(frame, error, line)
-    if found.arrays()[3].max(initial=0) <= LARGEST_SHARE:
-        found.sizes = [SHARES] * len(found.sizes)
+    for frame, line in unscored.items() if found.has_scores else ():
+        found.fail(frame, "a box has no score, though others have", line)
+    _detect_shares(found)
     return found
+
+
+def _detect_shares(found: BoxColumns) -> None:
+    """Go by most boxes, so that one slip does not turn a table of shares into pixels."""
+    frames, _, _, edges = found.arrays()
+    too_large = (edges > LARGEST_SHARE).any(axis=1)
+    if 2 * too_large.sum() < max(len(edges), 1):
+        found.sizes = [SHARES] * len(found.sizes)
+        for frame in frames[too_large].tolist():
+            found.fail(frame, "a box is in pixels, while most are in shares of the frame")
 
 
 def _instant(time: str) -> object:
@@ -155,7 +169,11 @@ def _signed(text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        return -number(text[1:]) if text.startswith(("-", "−")) else number(text)
+        text = normalize("NFKC", text)
+    is_negative = text.startswith(("-", "−"))
+    if not NUMBER.fullmatch(text[is_negative:]):
+        raise ValueError(f"{text!r} is not a number")
+    return -number(text[1:]) if is_negative else number(text)
 
 
 def _edges(layout: Sequence[str], a: float, b: float, c: float, d: float) -> Sequence[float]:

@@ -103,7 +103,7 @@ def listing(*images):
         "video,time,label,confidence,x,y,width,height\ncam,0:02,car,75%,48,12,96,24",
         "video,time,class,conf,left,top,w,h\ncam,2,car,.75,.25,.125,.5,.25",
         "video,time,class,conf,x_center,y_center,w,h\ncam,2,car,.75,.5,.25,.5,.25",
-        "video;time;class;score;x1;y1;x2;y2\ncam;2,0;car;0,75;48,0;12;144;36",
+        "video;time;class;score;x1;y1;x2;y2\ncam;2,0;car;0,75;48,0;\uff11\uff12,0;144;36",
         f"{HEADER},score,width,height\ncam,2,car,96,24,288,72,.75,384,192",
         f"{HEADER},score,width,height\ncam,2,car,{CORNERS},.75,96,24",
         f"id,{HEADER},score\n17,cam,2,car,{CORNERS},.75",
@@ -128,6 +128,7 @@ def test_a_frames_rows_need_not_be_together_and_an_empty_one_is_listed(put, read
         ("car,48,12,nan,36,.5", "3: .*not finite"),
         ("car,48,12,20,36,.5", "3: .*negative width"),
         (f"car,{CORNERS},87", "3: .*score 87 is not from 0 to 1"),
+        (f"car,{CORNERS},", "3: .*has no score"),
         (f",{CORNERS},.5", "3: .*needs a class"),
         ("car,900,12,990,36,.5", f"2: .*outside the frame, which is {WIDTH} × {HEIGHT}"),
     ],
@@ -138,6 +139,13 @@ def test_one_bad_box_leaves_out_its_frame_and_no_other(put, read, row, reason):
     boxes, (left_out,) = read(put({"a.csv": table}, "a.csv"))
     assert boxes == {"cam.mp4@2": CAR}
     assert re.match(reason, left_out)
+
+
+def test_one_large_value_does_not_turn_a_table_of_shares_into_pixels(put, read):
+    rows = [f"cam,{time},car,.25,.125,{right},.375" for time, right in enumerate([0.75, 75, 0.75])]
+    boxes, (left_out,) = read(put({"a.csv": "\n".join([HEADER, *rows])}))
+    assert boxes == {f"cam.mp4@{time}": [("car", AREA, 1)] for time in (0, 2)}
+    assert "most are in shares" in left_out
 
 
 def test_a_box_is_clipped_to_its_frame_and_dropped_if_nothing_is_left(put, read):
@@ -166,6 +174,30 @@ def test_yolo_classes_with_no_names_are_their_numbers(put, own):
     found = read_predictions(own.snapshot, put({"a.txt": f"2 {CENTRED} .5"}, "a.txt"))
     ((_, _, codes),) = found.frames.values()
     assert (found.classes, codes.tolist()) == (("0", "1", "2"), [2])
+
+
+def numbered(video, numbers):
+    return {f"labels/{video}_{n}.txt": f"0 {CENTRED} {n / 100}" for n in numbers}
+
+
+def test_yolo_counts_a_videos_frames_from_one(put, read):
+    boxes, left_out = read(put(numbered("cam", set(range(1, 41)) - {21}) | numbered("gone", [1])))
+    assert boxes == {f"cam.mp4@{time}": [("0", AREA, (10 * time + 1) / 100)] for time in (0, 1, 3)}
+    assert ["no source is called" in reason for reason in left_out] == [True]
+
+
+@pytest.mark.parametrize(
+    ("video", "numbers", "cause"),
+    [
+        ("cam", range(1, 21), "frames 1 to 40, but the files count from 1 to 20.*vid_stride"),
+        ("cam", range(40), "count from 0 to 39"),
+        ("cam", range(1, 42), "count from 1 to 41"),
+        ("uneven", range(1, 27), "rate varies"),
+    ],
+)
+def test_frame_numbers_that_may_mean_other_frames_are_refused(put, read, video, numbers, cause):
+    with pytest.raises(BadValueError, match=cause):
+        read(put(numbered(video, numbers)))
 
 
 def test_two_runs_that_disagree_on_a_frame_leave_it_out(put, read):

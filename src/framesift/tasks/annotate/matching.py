@@ -50,13 +50,13 @@ class Matcher:
         aliases = snapshot[Alias].find({*names, *(f"{name}.ext" for name in names)})
         wanted = {*map(source_id_of, ids), *(alias.source for alias in aliases)}
         wanted.update(name.lower() for name in named if SOURCE_ID.fullmatch(name.lower()))
-        self._sources = {at.id: at for at in snapshot[Source].find(wanted) if not at.forgotten}
+        self.sources = {at.id: at for at in snapshot[Source].find(wanted) if not at.forgotten}
         self._urls = defaultdict(list)
         for alias in aliases:
-            if alias.source in self._sources:
+            if alias.source in self.sources:
                 self._urls[alias.source].append(alias.url)
-        self.table = SampleTable(snapshot, only=self._sources, by_name=False)
-        ids.update(sample_id(at.id, 0) for at in self._sources.values() if at.kind == "image")
+        self.table = SampleTable(snapshot, only=self.sources, by_name=False)
+        ids.update(sample_id(at.id, 0) for at in self.sources.values() if at.kind == "image")
         found = zip(ids, self.table.locate(ids).tolist(), strict=True)
         self._samples = {sample: row for sample, row in found if row >= 0}
 
@@ -72,7 +72,7 @@ class Matcher:
 
     def size_of(self, subject: Subject) -> tuple[int, int]:
         """Return the width and height of a subject's upright frames."""
-        if (size := self._sources[subject.source].size) is None:
+        if (size := self.sources[subject.source].size) is None:
             raise BadValueError("its frame's size is not known: give boxes as shares, from 0 to 1")
         return size
 
@@ -108,7 +108,7 @@ class Matcher:
             raise BadValueError(
                 f"no sample has the id {row.id!r}" if row.id else "it names nothing"
             )
-        source = self._sources[self._source(row)]
+        source = self.sources[self._source(row)]
         if source.kind == "image":
             if (sample := sample_id(source.id, 0)) not in self._samples:
                 raise BadValueError(f"{row.video} has no sample: ingest it again")
@@ -124,7 +124,7 @@ class Matcher:
         return Subject.of_sample(self.table.id_of(rows.start))
 
     def _source(self, row: LabelRow) -> str:
-        if row.video.lower() in self._sources:
+        if row.video.lower() in self.sources:
             return row.video.lower()
         fits = self._names.fits(row.video, bool(row.place))
         if not fits:

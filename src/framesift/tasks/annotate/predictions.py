@@ -16,6 +16,8 @@ from framesift.storage.samples import sample_id
 from framesift.storage.snapshot import Snapshot
 from framesift.tasks.annotate.bundles import read_bytes, read_path, sizes_under
 from framesift.tasks.annotate.matching import Matcher, Unmatched
+from framesift.tasks.annotate.numbered_frames import by_frame_number
+from framesift.tasks.annotate.recording import Subject
 
 FrameBoxes = tuple[np.ndarray, np.ndarray, np.ndarray]
 FARTHEST = 1.1  # shares. A box that starts beyond this was measured on a larger picture
@@ -49,7 +51,7 @@ def read_predictions(snapshot: Snapshot, path: str) -> Predictions:
             )
     unmatched.sort(key=lambda row: row.row)
     if not frames:
-        cause = unmatched[0].reason if unmatched else "it lists none"
+        cause = unmatched[0].reason if unmatched else "it lists none that was sampled"
         raise BadValueError(f"no prediction in {url} fits a frame of the store: {cause}")
     return Predictions(classes=classes, frames=frames, unmatched=unmatched)
 
@@ -71,13 +73,25 @@ def _read(url: str) -> list[BoxColumns]:
     raise BadValueError(f"{url} holds no predicted boxes: give {READABLE}")
 
 
+def _match(
+    snapshot: Snapshot, rows: list[LabelRow], unmatched: list[Unmatched]
+) -> tuple[Matcher, dict[int, Subject]]:
+    """Match by name, and then by frame number, since an image may be called `video_12` too."""
+    subjects, left_out = (matcher := Matcher(snapshot, rows)).subjects()
+    unnamed = {at: row for at, row in enumerate(rows) if at not in subjects}
+    if numbered := by_frame_number(snapshot, unnamed):
+        kept = {at: new for at, row in enumerate(rows) if (new := numbered.get(at, row))}
+        found, left_out = (matcher := Matcher(snapshot, list(kept.values()))).subjects()
+        subjects = {at: found[position] for position, at in enumerate(kept) if position in found}
+    unmatched += left_out
+    return matcher, subjects
+
+
 def _placed(
     snapshot: Snapshot, boxes: BoxColumns, classes: tuple[str, ...], unmatched: list[Unmatched]
 ) -> Iterator[tuple[str, LabelRow, FrameBoxes]]:
     """Yield each frame's sample, row and boxes, and add those that fit none to `unmatched`."""
-    matcher = Matcher(snapshot, boxes.frames)
-    subjects, left_out = matcher.subjects()
-    unmatched += left_out
+    matcher, subjects = _match(snapshot, boxes.frames, unmatched)
     sizes = np.full((len(boxes.frames), 2), np.inf)
     for at, subject in list(subjects.items()):
         try:
