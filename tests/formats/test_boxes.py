@@ -103,6 +103,12 @@ def test_yolo_with_a_confidence_on_any_line_is_refused_whole(read, line, given):
         read(files, given)
 
 
+def test_a_coco_outline_is_a_box_and_a_box_with_no_size_is_nothing(read):
+    outline = {"bbox": None, "segmentation": [[64, 36, 192, 36, 192, 108]]}
+    (row,) = read({"a.json": coco_file(outline, {"bbox": [0, 0, 0, 0], "segmentation": []})})
+    assert (row.label, row.boxes, row.box_classes) == ("", (CAR,), ("car",))
+
+
 def test_keypoints_and_a_constant_one_are_no_confidence(read):
     assert boxes_by_name(read({"a.txt": f"{LINE} 1.0", "classes.txt": "car"})) == {"a": (CAR,)}
     pose = {"data.yaml": "names: [car]\nkpt_shape: [1, 3]"}
@@ -115,11 +121,15 @@ def test_keypoints_and_a_constant_one_are_no_confidence(read):
     ("sources", "unchecked"),
     [
         (["auto"], True),
-        (["manual", "auto", "semi-auto"], True),
+        (["file", "auto", ""], True),
+        (["auto", "manual"], False),
+        (["auto", "semi-auto"], False),
         (["manual", "semi-auto", "file", "consensus", ""], False),
     ],
 )
-def test_one_unchecked_cvat_shape_makes_all_of_its_images_boxes_a_guess(read, sources, unchecked):
+def test_a_models_cvat_shapes_are_a_guess_until_a_person_works_on_their_image(
+    read, sources, unchecked
+):
     (row,) = read({"a.xml": cvat_file(a=sources)})
     assert (row.boxes, row.unchecked) == ((CAR,) * len(sources), unchecked)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from posixpath import basename
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct, json
 
 from framesift.errors import BadValueError
 from framesift.formats.json_text import from_json, json_bytes
@@ -18,6 +18,7 @@ from framesift.formats.rows import (
     marked_error,
     noting_faults,
     predictions_error,
+    refuse_lost_tags,
 )
 from framesift.formats.stills import Documents, Still
 
@@ -36,6 +37,7 @@ class Annotation(Struct, gc=False):
     image_id: Id
     category_id: Id | None = None  # a caption has none
     bbox: tuple[float, ...] | None = None
+    segmentation: Raw = Raw()  # decoded only where there is no box
     score: float | None = None  # Datumaro and others give ground truth a score of 1
 
 
@@ -89,6 +91,7 @@ def read_dataset(text: str, name: str) -> list[LabelRow]:
         raise marked_error(name)
     check_ids(found, name)
     names = {str(category.id): category.name for category in found.categories}
+    refuse_lost_tags(name, names.values())
     by_image: dict[str, list[Annotation]] = defaultdict(list)
     for annotation in found.annotations:
         by_image[str(annotation.image_id)].append(annotation)
@@ -116,10 +119,28 @@ def image_row(line: int, image: Image) -> LabelRow:
 
 def _box_classes(names: dict[str, str], annotations: list[Annotation]) -> tuple[str, ...]:
     """Return the categories by id, without those that only ever label a whole image."""
-    image_level = {str(one.category_id) for one in annotations if not one.bbox}
-    image_level -= {str(one.category_id) for one in annotations if one.bbox}
+    image_level = {str(one.category_id) for one in annotations if not _is_shape(one)}
+    image_level -= {str(one.category_id) for one in annotations if _is_shape(one)}
     ids = sorted(names, key=lambda id: float(id) if id.isdecimal() else 0)
     return tuple(dict.fromkeys(class_name(names[id]) for id in ids if id not in image_level))
+
+
+def _is_shape(annotation: Annotation) -> bool:
+    return bool(annotation.bbox or _segmentation(annotation))
+
+
+def _segmentation(annotation: Annotation) -> Any:
+    return annotation.segmentation and json.decode(annotation.segmentation)
+
+
+def _points(annotation: Annotation) -> list[float]:
+    """Return a box's corners or, where it is missing or has no size, those of any polygons."""
+    x, y, width, height = annotation.bbox or (0, 0, 0, 0)
+    if width or height:
+        return [x, y, x + width, y + height]
+    if isinstance(outline := _segmentation(annotation), dict):
+        raise ValueError("a mask has no bbox")
+    return [float(at) for polygon in outline or () for at in polygon]
 
 
 def _image_rows(
@@ -132,14 +153,12 @@ def _image_rows(
     rows, boxes = [], []
     for annotation in annotations:
         if (name := names.get(str(annotation.category_id))) is None:
-            if annotation.bbox:
+            if _is_shape(annotation):
                 raise ValueError(f"there is no category {annotation.category_id}")
-        elif annotation.bbox:
-            x, y, width, height = annotation.bbox
-            size = image.width or 0, image.height or 0
-            boxes.append(box_around(name, (x, y, x + width, y + height), size))
-        else:
+        elif not _is_shape(annotation):
             rows.append(replace(row, label=class_name(name)))
+        elif points := _points(annotation):
+            boxes.append(box_around(name, points, (image.width or 0, image.height or 0)))
     if boxes or not annotations:
         rows.append(replace(row, boxes=tuple(boxes), box_classes=classes))
     return rows

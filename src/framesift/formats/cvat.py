@@ -1,6 +1,9 @@
 """Read and write the XML format "CVAT for images 1.1"."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from io import StringIO
 from itertools import count
@@ -14,6 +17,7 @@ from framesift.errors import BadValueError
 from framesift.formats.json_text import json_bytes
 from framesift.formats.markup import element, xml_bytes
 from framesift.formats.rows import (
+    PREDICTED_TAG,
     Box,
     LabelRow,
     box_around,
@@ -27,13 +31,21 @@ from framesift.formats.stills import Documents, Still
 # CVAT has no pre-labels, and an upload overwrites a tag's `source`. So a predicted tag has a
 # status attribute. Its value names the predicted class, so changing the class counts as a check.
 STATUS, CHECKED, GUESS = "status", "checked", "guess: "
+# Deleting a box or changing its class leaves no trace either. So an image with predicted boxes has
+# a tag that counts them by class, and whose status can say that they were right as they were.
+UNCHECKED, COUNTS = "unchecked", "classes"
+EDITED = ("manual", "semi-auto")  # the sources of a shape that a person drew, moved or resized
+EDGES = ("xtl", "ytl", "xbr", "ybr")
 NEW_CLASS, TYPED = "new class", "name"  # the tag for a class that is not offered, and its attribute
 IMAGES = "images/"  # where CVAT and Datumaro look for the images
 SHAPES = ("any", "rectangle", "ellipse", "mask", "polygon", "polyline", "points")  # label types
 Attribute = dict[str, object]
 
 
-def task(stills: list[Still], classes: list[str], box_classes: list[str]) -> Documents:
+def task(
+    stills: list[Still], classes: list[str], box_classes: list[str], *, only_boxes: bool = False
+) -> Documents:
+    has_boxes = any(still.boxes for still in stills)
     guessed = {still.guess[0] for still in stills if still.guess}
     # CVAT's exports number the labels in this order.
     labels = [
@@ -43,9 +55,13 @@ def task(stills: list[Still], classes: list[str], box_classes: list[str]) -> Doc
             [_attribute(STATUS, "radio", CHECKED, GUESS + name)] if name in guessed else [],
         )
         for name in dict.fromkeys([*box_classes, *classes])
-        if name != NEW_CLASS
+        if name not in (NEW_CLASS, PREDICTED_TAG)
     ]
-    labels.append((NEW_CLASS, "tag", [_attribute(TYPED, "text", "")]))
+    if not only_boxes:
+        labels.append((NEW_CLASS, "tag", [_attribute(TYPED, "text", "")]))
+    if has_boxes:
+        status = _attribute(STATUS, "radio", CHECKED, UNCHECKED)
+        labels.append((PREDICTED_TAG, "tag", [status, _attribute(COUNTS, "text", "")]))
     described = element(
         "task",
         element("name", "framesift"),
@@ -53,7 +69,7 @@ def task(stills: list[Still], classes: list[str], box_classes: list[str]) -> Doc
         element("mode", "annotation"),
         element("labels", *(_label(*label) for label in labels)),
     )
-    images = (_image(position, still) for position, still in enumerate(stills))
+    images = (_image(position, still, has_boxes) for position, still in enumerate(stills))
     root = element("annotations", element("version", "1.1"), element("meta", described), *images)
     raw = [dict(zip(("name", "type", "attributes"), label, strict=True)) for label in labels]
     return {"annotations.xml": xml_bytes(root), "labels.json": json_bytes(raw)}
@@ -81,12 +97,23 @@ def _label(name: str, kind: str, attributes: list[Attribute]) -> Element:
     return element("label", *parts)
 
 
-def _image(position: int, still: Still) -> Element:
+def _image(position: int, still: Still, has_boxes: bool) -> Element:
     width, height = still.size
     image = element("image", id=position, name=basename(still.file), width=width, height=height)
     if still.guess:
         status = element("attribute", GUESS + still.guess[0], name=STATUS)
         image.append(element("tag", status, label=still.guess[0], source="auto"))
+    if has_boxes:
+        counts = json.dumps(Counter(name for name, _ in still.boxes), ensure_ascii=False)
+        attributes = (
+            element("attribute", UNCHECKED, name=STATUS),
+            element("attribute", counts, name=COUNTS),
+        )
+        image.append(element("tag", *attributes, label=PREDICTED_TAG, source="auto"))
+    for name, (x, y, across, down) in still.boxes:
+        edges = zip(EDGES, (x, y, x + across, y + down), still.size * 2, strict=True)
+        pixels = {key: f"{at * side:.2f}" for key, at, side in edges}
+        image.append(element("box", label=name, source="auto", occluded=0, **pixels, z_order=0))
     return image
 
 
@@ -94,6 +121,7 @@ def read_annotations(text: str, name: str) -> list[LabelRow] | None:
     """Return None if the XML is not CVAT's."""
     rows: list[LabelRow] = []
     classes: tuple[str, ...] = ()
+    tagged: set[int] = set()  # the images that went out with predictions
     try:
         events = iterparse(StringIO(text), ("start", "end"))
         if next(events)[1].tag != "annotations":
@@ -109,15 +137,17 @@ def read_annotations(text: str, name: str) -> list[LabelRow] | None:
                 row = LabelRow(next(lines), video=file, place=f"image {file!r}")
                 with noting_faults(rows, row):
                     rows += list(_image_rows(node, row, classes))
+                if _predicted_tag(node) is not None:
+                    tagged.add(row.line)
                 node.clear()
     except DefusedXmlException:
         raise BadValueError(f"{name} defines XML entities, which CVAT never does") from None
     except ParseError as error:
         raise BadValueError(f"{name} cannot be read ({error}): export it again") from None
-    if any(row.boxes and row.unchecked for row in rows):
+    if any(row.boxes is not None and row.unchecked for row in rows):
         # A blank image may be one in which the model found nothing, and that nobody opened.
-        return [row for row in rows if row.boxes != ()]
-    return without_blanks(rows)
+        rows = [row for row in rows if row.boxes != () or row.line in tagged]
+    return without_blanks(rows, bool(tagged))
 
 
 def _box_classes(meta: Element) -> tuple[str, ...]:
@@ -131,10 +161,9 @@ def _box_classes(meta: Element) -> tuple[str, ...]:
 
 
 def _image_rows(image: Element, row: LabelRow, classes: tuple[str, ...]) -> Iterator[LabelRow]:
-    for tag in image.iterfind("tag"):
-        attributes = {
-            one.get("name"): class_name(one.text or "") for one in tag.iterfind("attribute")
-        }
+    predicted = _predicted_tag(image)
+    for tag in (tag for tag in image.iterfind("tag") if tag.get("label") != PREDICTED_TAG):
+        attributes = _attributes(tag)
         label, status = class_name(tag.attrib["label"]), attributes.get(STATUS)
         # Without our attribute, as when a task's labels were typed in, only `source` can tell.
         is_uploaded = tag.get("source") in ("auto", "file")
@@ -144,10 +173,35 @@ def _image_rows(image: Element, row: LabelRow, classes: tuple[str, ...]) -> Iter
         else:
             yield replace(row, fault="a tag has no class name")
     boxes = tuple(_boxes(image))
-    if boxes or not len(image):
+    if boxes or not len(image) or predicted is not None:
         # An edit turns "auto" into "semi-auto". Any upload is "file", also of people's boxes.
-        unchecked = any(shape.get("source") == "auto" for shape in image if shape.tag != "tag")
-        yield replace(row, boxes=boxes, unchecked=unchecked, box_classes=classes)
+        sources = {shape.get("source") for shape in image if shape.tag != "tag"}
+        is_predicted = predicted is not None or "auto" in sources
+        is_edited = not sources.isdisjoint(EDITED) or _differ(predicted or {}, boxes, classes)
+        is_same = is_predicted and not is_edited
+        unchecked = is_same and (predicted or {}).get(STATUS) != CHECKED
+        yield replace(
+            row, boxes=boxes, unchecked=unchecked, as_guessed=is_same, box_classes=classes
+        )
+
+
+def _attributes(tag: Element) -> dict[str, str]:
+    return {one.get("name", ""): class_name(one.text or "") for one in tag.iterfind("attribute")}
+
+
+def _predicted_tag(image: Element) -> dict[str, str] | None:
+    """Return the attributes of the tag that came with an image's predicted boxes."""
+    tag = image.find(f"tag[@label='{PREDICTED_TAG}']")
+    return None if tag is None else _attributes(tag)
+
+
+def _differ(predicted: dict[str, str], boxes: tuple[Box, ...], classes: tuple[str, ...]) -> bool:
+    """A class that was renamed or deleted in the whole task is no sign of work on this image."""
+    now = Counter(name for name, _ in boxes)
+    with suppress(ValueError, AttributeError, RecursionError):
+        counts = json.loads(predicted.get(COUNTS, ""))
+        return any(now[name] != count for name, count in counts.items() if name in classes)
+    return False
 
 
 def _boxes(image: Element) -> Iterator[Box]:
@@ -159,7 +213,7 @@ def _boxes(image: Element) -> Iterator[Box]:
         degrees = float(shape.get("rotation") or 0)
         match shape.tag:
             case "box":
-                points = corners(numbers("xtl", "ytl", "xbr", "ybr"), degrees)
+                points = corners(numbers(*EDGES), degrees)
             case "ellipse":
                 x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
                 points = corners((x - rx, y - ry, x + rx, y + ry), degrees)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
+from statistics import fmean
 from typing import Any
 from urllib.parse import unquote
 
@@ -24,10 +25,13 @@ from framesift.formats.rows import (
 from framesift.formats.stills import Documents, Still
 
 CHOSEN, TYPED, DRAWN = "label", "new_label", "boxes"  # the controls that our configuration has
+BOX_COUNT = "predicted_boxes"  # in a task's data, since an export lists predictions only by id
+SIDES = ("x", "y", "width", "height")
 MEDIA = ("image", "video", "img", "image_url", "video_url", "url", "$undefined$", "file_upload")
 # The columns of the flat formats (JSON-MIN and CSV) that hold task data or metadata.
 DATA_COLUMNS = {
     *MEDIA,
+    BOX_COUNT,
     *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"),
     *("sample_id", "sample", "source", "file", "time", "start", "end", "score", "reason", "guess"),
 }
@@ -45,20 +49,33 @@ class _Annotation:
     is_copied: bool  # never opened by a person, as after "Create Annotations From Predictions"
 
 
-def project(stills: list[Still], classes: list[str], box_classes: list[str], url: str) -> Documents:
+def project(
+    stills: list[Still],
+    classes: list[str],
+    box_classes: list[str],
+    url: str,
+    *,
+    only_boxes: bool = False,
+) -> Documents:
     medium = "video" if any(still.file.endswith(".mp4") for still in stills) else "image"
-    controls = [element(medium.title(), name=medium, value=f"${medium}")]
+    zoom = {"zoom": "true", "zoomControl": "true"} if only_boxes else {}
+    controls = [element(medium.title(), name=medium, value=f"${medium}", **zoom)]
     if classes:
         choices = (element("Choice", value=_escaped(name)) for name in classes)
         controls.append(element("Choices", *choices, name=CHOSEN, toName=medium, showInline="true"))
-    hint = "Or type a new class" if classes else "Type the class"
-    controls.append(
-        element("TextArea", name=TYPED, toName=medium, placeholder=hint, maxSubmissions=1, rows=1)
-    )
+    if not only_boxes:
+        hint = "Or type a new class" if classes else "Type the class"
+        controls.append(
+            element(
+                "TextArea", name=TYPED, toName=medium, placeholder=hint, maxSubmissions=1, rows=1
+            )
+        )
+    tasks = [_task(still, medium, url + still.file) for still in stills]
     if box_classes and medium == "image":
         labels = (element("Label", value=_escaped(name)) for name in box_classes)
         controls.append(element("RectangleLabels", *labels, name=DRAWN, toName=medium))
-    tasks = [_task(still, medium, url + still.file) for still in stills]
+        if any(still.boxes for still in stills):
+            tasks = list(map(_with_boxes, tasks, stills))
     return {"tasks.json": json_bytes(tasks), "config.xml": xml_bytes(element("View", *controls))}
 
 
@@ -81,6 +98,28 @@ def _task(still: Still, medium: str, url: str) -> Json:
         "result": [result | {"value": {"choices": [_escaped(name)]}}],
     }
     return {"data": data | {"guess": name}, "predictions": [prediction]}
+
+
+def _with_boxes(task: Json, still: Still) -> Json:
+    results = [
+        {
+            "id": f"box{number}",
+            "from_name": DRAWN,
+            "to_name": "image",
+            "type": "rectanglelabels",
+            "original_width": still.size[0],
+            "original_height": still.size[1],
+            "score": round(score, 4),
+            "value": {key: round(100 * at, 4) for key, at in zip(SIDES, area, strict=True)}
+            | {"rotation": 0, "rectanglelabels": [_escaped(name)]},
+        }
+        for number, ((name, area), score) in enumerate(still.scored_boxes())
+    ]
+    task = {"data": task["data"] | {BOX_COUNT: len(results)}}
+    if results:
+        score = round(fmean(score for _, score in still.scored_boxes()), 4)
+        task["predictions"] = [{"model_version": "framesift", "score": score, "result": results}]
+    return task
 
 
 def read_tasks(tasks: list[Json], name: str, field: str | None) -> list[LabelRow]:
@@ -156,7 +195,7 @@ def _rows(annotations: list[_Annotation], name: str, field: str | None) -> list[
         row = LabelRow(one.line, place=one.place)
         with noting_faults(rows, row):
             rows += list(_annotation_rows(one, _named(row, one.data), control))
-    return without_blanks(rows)
+    return without_blanks(rows, any(BOX_COUNT in one.data for one in annotations))
 
 
 def _control(annotations: list[_Annotation], name: str, field: str | None) -> str | None:
@@ -220,7 +259,9 @@ def _annotation_rows(one: _Annotation, row: LabelRow, control: str | None) -> It
             yield from (replace(span, label=name) for name in _classes(value.get("labels", ())))
     boxes = _boxes([value for _, value in one.values if _is_shape(value)])
     if boxes or not one.values:
-        yield replace(row, boxes=boxes, unchecked=one.is_copied)
+        origins = [value.get("origin") for _, value in one.values]
+        is_same = set(origins) == {"prediction"} and one.data.get(BOX_COUNT) == len(origins)
+        yield replace(row, boxes=boxes, unchecked=one.is_copied, as_guessed=is_same)
 
 
 def _names(key: str, value: Json) -> list[str]:

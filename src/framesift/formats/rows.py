@@ -1,7 +1,7 @@
 """The row that every label reader returns, and the box geometry that the readers share."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import cos, isfinite, radians, sin
@@ -13,6 +13,8 @@ from framesift.errors import BadValueError
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f\x7f\u200b\ufeff\ufffe\uffff]")
 # The key that marks our own predictions, which have no score to show if no frame has a box.
 PREDICTED = "model_predictions"
+# The CVAT tag of an image whose boxes were predicted. Other formats keep only its name.
+PREDICTED_TAG = "predicted boxes"
 
 Area = tuple[float, float, float, float]  # left, top, width, height, as fractions of the frame
 Box = tuple[str, Area]
@@ -34,6 +36,7 @@ class LabelRow:
     place: str = ""  # the task or image. Only a tool's export has one
     guess: str = ""  # the pre-label that was shown
     unchecked: bool = False  # a model's label or boxes, with no sign that a person checked them
+    as_guessed: bool = False  # the boxes are the predicted ones, which a person accepted
     fault: str = ""  # why the row cannot be used
     box_classes: tuple[str, ...] = ()  # with `boxes`: those that the file declares, in its order
     in_pixels: bool = False  # the `boxes` are still to be divided by the frame's size
@@ -56,6 +59,14 @@ def marked_error(name: str) -> BadValueError:
         f"{name} has the key '{PREDICTED}', so it holds a model's predictions and not labels: "
         "read them with `detect(predictions=...)`, or remove that key if people checked them"
     )
+
+
+def refuse_lost_tags(name: str, classes: Iterable[str]) -> None:
+    if PREDICTED_TAG in classes:
+        raise BadValueError(
+            f"{name} is of a CVAT task with predicted boxes, and does not show which of them "
+            "were checked: export the task as 'CVAT for images 1.1'"
+        )
 
 
 def box_around(name: str, points: Sequence[float], size: Sequence[float] = (1, 1)) -> Box:
@@ -98,8 +109,8 @@ def noting_faults(rows: list[LabelRow], row: LabelRow) -> Iterator[None]:
         rows.append(replace(row, fault=f"it cannot be read: {error}"))
 
 
-def without_blanks(rows: list[LabelRow]) -> list[LabelRow]:
+def without_blanks(rows: list[LabelRow], is_box_task: bool = False) -> list[LabelRow]:
     """Drop the rows of unannotated images, unless people's task was to draw boxes only."""
     checked = [row for row in rows if not row.unchecked]
-    is_box_task = any(row.boxes for row in checked) and not any(row.label for row in checked)
+    is_box_task |= any(row.boxes for row in checked) and not any(row.label for row in checked)
     return [row for row in rows if row.boxes != () or (is_box_task and not row.unchecked)]

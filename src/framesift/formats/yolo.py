@@ -26,6 +26,7 @@ from framesift.formats.rows import (
     marked_error,
     noting_faults,
     predictions_error,
+    refuse_lost_tags,
 )
 from framesift.formats.stills import Documents, Still
 
@@ -79,6 +80,7 @@ def read_dataset(
             rows.append(replace(row, boxes=_boxes(text, path, names, keypoints, size)))
     if marked:
         raise marked_error(marked)
+    refuse_lost_tags("the YOLO data set", names.values())
     for image in _backgrounds(paths, images, rows):
         rows.append(replace(file_row(len(rows) + 1, _label_file(image)), boxes=()))
     classes = numbered_classes(names, (name for row in rows for name, _ in row.boxes or ()))

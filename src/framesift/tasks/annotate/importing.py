@@ -36,7 +36,7 @@ class Labelled:
     target: str  # of its classes, if it has any
     classes: list[str]
     boxes: int
-    as_guessed: int  # rows whose label is the pre-label that was shown
+    as_guessed: int  # rows whose label or boxes are the pre-label that was shown
     unmatched: list[Unmatched]
     notes: list[str]
 
@@ -104,10 +104,14 @@ def import_labels(
         target=of_classes if labels or not boxes else BOXES,
         classes=sorted(set(classes_in(labels.values()))),
         boxes=len(classes_in(boxes.values())),
-        as_guessed=sum(rows[n].unchecked or rows[n].guess == rows[n].label != "" for n in matched),
+        as_guessed=sum(_is_guess(rows[at]) for at in matched),
         unmatched=sorted(unmatched, key=lambda row: row.row),
         notes=notes,
     )
+
+
+def _is_guess(row: LabelRow) -> bool:
+    return row.unchecked or row.as_guessed or row.guess == row.label != ""
 
 
 def _in_shares(
