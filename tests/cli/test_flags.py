@@ -27,7 +27,7 @@ def strings_below_the_command_line():
         for node in nodes:
             if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
                 skipped.add(node.value)
-            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Step":
+            if isinstance(node, ast.Call) and getattr(node.func, "id", "").lower() == "step":
                 skipped.update(ast.walk(node.args[0]))
         for node in set(nodes) - skipped:
             if isinstance(node, ast.Constant) and isinstance(node.value, str):

@@ -36,7 +36,7 @@ def client():
 
 @pytest.fixture
 def workers(client):
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     with connect(client.scheduler.address) as workers:
         yield workers
 
@@ -80,13 +80,16 @@ def test_a_local_cluster_leaves_the_callers_environment_alone(monkeypatch):
         assert client.submit(os.getenv, "OMP_NUM_THREADS").result()
 
 
-def test_only_the_job_that_kills_is_given_up(workers):
+def test_only_the_job_that_kills_is_given_up():
+    """On its own cluster: Dask may give up on a worker that is killed just as it restarts."""
+
     def halve(number):
         return os.kill(os.getpid(), signal.SIGKILL) if number == 6 else number // 2
 
-    assert set(workers.completed(halve, range(0, 12, 2), crashed=str)) == {0, 1, 2, "6", 4, 5}
-    with pytest.raises(ServiceError, match="keeps killing"):
-        list(workers.completed(halve, [6]))
+    with local_cluster(2) as address, connect(address) as workers:
+        assert set(workers.completed(halve, range(0, 12, 2), crashed=str)) == {0, 1, 2, "6", 4, 5}
+        with pytest.raises(ServiceError, match="keeps killing"):
+            list(workers.completed(halve, [6]))
 
 
 def test_gpu_jobs_go_to_a_worker_that_declares_one_and_else_to_any(client, workers):

@@ -6,15 +6,17 @@ from datetime import UTC, datetime
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from framesift.errors import TooFewLabelsError
+from framesift.errors import BadValueError, TooFewLabelsError
 from framesift.execution.workers import Workers
 from framesift.reports.assessment import Assessment
 from framesift.reports.figures import figures
 from framesift.storage.journal import Journal
+from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
 from framesift.tasks.evaluate.evaluation import Experiment, evaluate
 from framesift.tasks.evaluate.report import Findings, check_destination, write_report
 from framesift.tasks.train.assessment import assess, make_folds
+from framesift.tasks.train.box_training import require_boxes, train_boxes
 from framesift.tasks.train.finetuning import check_tunable
 from framesift.tasks.train.labelled import MOST_CLASSES, require_labels, training_rows
 from framesift.tasks.train.training import Trained, train
@@ -41,6 +43,9 @@ class Learned:
 def check_learnable(table: SampleTable, finetune: bool, report: str | None) -> None:
     """Refuse a wrong call before any work starts."""
     check_destination(report)
+    if table.target.name == BOXES:
+        check_boxes(table, finetune)
+        return
     try:
         require_labels(table, training_rows(table, 0))
     except TooFewLabelsError as lack:
@@ -50,6 +55,17 @@ def check_learnable(table: SampleTable, finetune: bool, report: str | None) -> N
         ) from None
     if finetune:
         check_tunable(table)
+
+
+def check_boxes(table: SampleTable, finetune: bool) -> None:
+    if finetune:
+        raise BadValueError("`finetune=` is for classes: export the boxes, and train your detector")
+    try:
+        require_boxes(table)
+    except TooFewLabelsError as lack:
+        raise TooFewLabelsError(
+            f"there is nothing to learn from, because {lack}: get some by select, export and label"
+        ) from None
 
 
 def learn(
@@ -80,6 +96,10 @@ def learn(
 
     check_destination(report)
     seed, trained = experiment.seed, None
+    if table.target.name == BOXES:  # TEMPORARY: no assessment, curves or report yet
+        boxed = step(train_boxes)(journal, table, seed, workers) if store_model else None
+        trained = None if isinstance(boxed, Exception) else boxed
+        return Learned("", trained, [], None, {}, None, "of no report", "")
     if not store_model:
         assessment = step(assess_head)(table, seed, workers)
     elif isinstance(result := step(train)(journal, table, seed, workers, epochs), Exception):

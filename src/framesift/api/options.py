@@ -21,6 +21,7 @@ Path = str | os.PathLike[str]
 Names = Path | Iterable[Path]  # one, or several
 
 LONGEST_TARGET = 100  # characters
+MIN_SCORE = 0.05  # as other detectors have it for their evaluation
 
 
 def listed(names: Names | None) -> list[str]:
@@ -37,6 +38,16 @@ def target_name(name: str | None) -> str | None:
     if name is not None and not 0 < len(class_name(name)) <= LONGEST_TARGET:
         raise BadValueError(f"`target=` must be a name of 1 to {LONGEST_TARGET} characters")
     return name and class_name(name)
+
+
+def class_names(text: str) -> list[str]:
+    return list(filter(None, map(class_name, text.split(","))))
+
+
+def min_score(asked: float | None) -> float:
+    if asked is not None and not 0.001 <= asked <= 1:
+        raise BadValueError(f"`min_score=` must be between 0.001 and 1, not {asked}")
+    return asked or MIN_SCORE
 
 
 def scope(
@@ -103,6 +114,7 @@ def request(
     source: Names | None = None,
     priority: Path | None = None,
     packet: float | str | None = None,
+    favour: str | Sequence[str] | None = None,
     only: Collection[str] | None = None,
 ) -> Request:
     """The options of `Store.select`. It raises on a wrong one, so it also serves to check them."""
@@ -125,4 +137,5 @@ def request(
         min_gap=int(parse_seconds(min_gap or 0, "min_gap") * MICROSECONDS),
         packet=length,
         priority=read_scores(os.fspath(priority)) if priority else (),
+        favour=[name for names in listed(favour) for name in class_names(names)],
     )

@@ -49,10 +49,13 @@ def parse_budget(text: int | str) -> Budget:
         return Budget(count=int(number))
     if unit == "%" and 0 < number <= 100:
         return Budget(share=number / 100)
+    if number >= 1 and unit in ("box", "boxes") and number.denominator == 1:
+        return Budget(boxes=int(number))
     if number * BYTES.get(unit, 0) >= 1:
         return Budget(bytes=int(number * BYTES[unit]))
     raise BadValueError(
-        f"`budget=` {text!r} is not a number of frames (50), a share (1%) or a size (200MB)"
+        f"`budget=` {text!r} is not a number of frames (50), a share (1%), a size (200MB) "
+        "or a number of boxes (500boxes)"
     )
 
 

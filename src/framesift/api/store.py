@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from framesift.tasks.annotate.classes import Classes
     from framesift.tasks.annotate.importing import Labelled
     from framesift.tasks.annotate.retracting import Undone, Unlabelled
+    from framesift.tasks.detect.detection import Detected
     from framesift.tasks.export.round import Exported
     from framesift.tasks.export.training_set import TrainingSet
     from framesift.tasks.ingest.discovery import SourceFile
@@ -164,6 +165,32 @@ class Store:
         with workers_at(scheduler, workers) as running:
             return reembed(self.journal, os.fspath(embedder), running)
 
+    def detect(
+        self,
+        *,
+        detector: Path | None = None,
+        predictions: Path | None = None,
+        since: datetime | str | None = None,
+        source: Names | None = None,
+        scheduler: Scheduler = None,
+        workers: int | None = None,
+    ) -> Detected:
+        """Find the objects in frames with a `detector`, or read them from its `predictions`."""
+        from framesift.models.detectors.names import detector_name
+        from framesift.storage.objects import Objects
+        from framesift.tasks.detect.detection import detect, import_predictions
+        from framesift.tasks.select.candidates import in_scope
+
+        if detector is not None and predictions is not None:
+            raise BadValueError("give `detector=` or `predictions=`, and not both")
+        name = None if detector is None else detector_name(os.fspath(detector))
+        table = self.refresh().table(BOXES)
+        wanted = in_scope(table, options.scope(source, since))
+        with workers_at(scheduler, workers) as running:
+            if predictions is None:
+                return detect(self.journal, Objects(table), wanted, name, running)
+            return import_predictions(self.journal, table, wanted, os.fspath(predictions), running)
+
     def select(
         self,
         budget: int | str | None = None,
@@ -177,8 +204,8 @@ class Store:
         """Pick frames that were not picked before, and record the round.
 
         `limits` takes `target`, `strategy`, `seed`, `per_source`, `per_camera`, `min_gap`, `since`,
-        `source`, `priority` and `packet`. `holdout` first sets a random test set aside. Nothing is
-        picked if an earlier round has one of the `idempotency_keys`.
+        `source`, `priority`, `packet` and `favour`. `holdout` first sets a random test set aside.
+        Nothing is picked if an earlier round has one of the `idempotency_keys`.
         """
         from framesift.api.notebook import Round
         from framesift.tasks.select.holdout import hold_out
@@ -304,7 +331,7 @@ class Store:
         """Train the next version of the model on the labels, and report how good it is."""
         from framesift.api.learning import check_learnable, learn
 
-        table, to = self.refresh().table(target, boxes=False), options.text(report)
+        table, to = self.refresh().table(self.learned_target(target)), options.text(report)
         check_learnable(table, finetune, to)
         asked, tuned = options.experiment("auto", seed=seed), epochs if finetune else None
         with workers_at(scheduler) as running:
@@ -325,18 +352,36 @@ class Store:
         """
         from framesift.api.learning import check_learnable, learn
 
-        asked, table = options.experiment(**experiment), self.table(target, boxes=False)
+        asked, table = options.experiment(**experiment), self.table(self.learned_target(target))
         check_learnable(table, False, to := options.text(report))
         with workers_at(scheduler) as running:
             return learn(self.journal, table, asked, running, store_model=False, report=to)
 
     def predict(
-        self, *, to: Path | None = None, target: str | None = None, scheduler: Scheduler = None
+        self,
+        *,
+        to: Path | None = None,
+        format: str | None = None,
+        min_score: float | None = None,
+        target: str | None = None,
+        scheduler: Scheduler = None,
     ) -> pyarrow.Table:
-        """Return the model's class and confidence for every sample, and write them `to` a CSV."""
+        """Return the model's class and confidence for every sample, and write them `to` a CSV.
+
+        A model of boxes gives a row for each box with at least `min_score`, and also writes the
+        `format` coco or yolo.
+        """
         from framesift.tasks.predict.predictions import predict, predictions_file, write_predictions
 
-        table = self.table(target, boxes=False)
+        if (table := self.table(self.learned_target(target))).target.name == BOXES:
+            from framesift.tasks.predict.box_predictions import destination, predict_boxes
+
+            least = options.min_score(min_score)
+            place = destination(os.fspath(to), format) if to else None
+            with workers_at(scheduler) as running:
+                return predict_boxes(table, least, place, running)
+        if format not in (None, "csv") or min_score is not None:
+            raise BadValueError('`format=` and `min_score=` are for `target="boxes"`')
         file = predictions_file(os.fspath(to)) if to else None
         with workers_at(scheduler) as running:
             predictions = predict(table, running)
@@ -401,8 +446,7 @@ class Store:
         """Return what the store holds, what failed, and what to do next."""
         from framesift.tasks.maintain.status import status
 
-        is_boxes_alone = self.snapshot.labelled_targets == [BOXES]
-        return status(self.snapshot, self._target(target, boxes=is_boxes_alone))
+        return status(self.snapshot, self.learned_target(target))
 
     def check(self, *, repair: bool = False) -> Checked:
         """Read the whole store, and say what is damaged and how to mend it."""
@@ -431,6 +475,10 @@ class Store:
         return forgetting.forget(
             self.journal, listed(sources), yes if callable(yes) else lambda _: yes
         )
+
+    def learned_target(self, asked: str | None) -> str:
+        """Return the target to train or predict for. Beside classes, boxes must be asked for."""
+        return self._target(asked, boxes=set(self.snapshot.labelled_targets) <= {BOXES})
 
     def _target(self, asked: str | None, *, boxes: bool = True) -> str:
         return target_name(asked) or self.snapshot.default_target(boxes=boxes)

@@ -23,7 +23,10 @@ Target = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Budget = Annotated[
-    str, Option(metavar="N|SIZE", help="A count (50), a share (1%) or a size (200MB).")
+    str,
+    Option(
+        metavar="N|SIZE", help="A count (50), a share (1%), a size (200MB) or boxes (500boxes)."
+    ),
 ]
 Strategy = Annotated[
     str,
@@ -47,6 +50,17 @@ Patterns = Annotated[
 ]
 Priority = Annotated[
     str | None, Option(metavar="FILE", help="A CSV of your own scores: higher is picked sooner.")
+]
+Favour = Annotated[
+    str | None, Option(metavar="CLASS,...", help="Lean toward these classes of boxes.")
+]
+Detector = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|FILE",
+        help="detr, another model that transformers loads, or your own YOLO as a .onnx file.",
+        show_default="the store's last, or detr",
+    ),
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same picks.")]
 Fps = Annotated[float, Option(metavar="F", help="Frames a second to consider.")]

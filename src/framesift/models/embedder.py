@@ -37,7 +37,7 @@ class Embedder:
         self._device = best_device()
         self.batch = BATCH[self._device]
         if is_default := name == SHORT_NAMES["resnet18"]:
-            _speed_up_resnet(network)
+            speed_up_resnet(network)
         self._network = network.to(self._device, memory_format=torch.channels_last)
         self._mean, self._std = pixel_statistics(config, self._device)
         # Some networks lose too much in 16 bits, MobileNet among them. A probe tells which.
@@ -77,7 +77,7 @@ def load_embedder(name: str, threads: int | None = None) -> Embedder:
 _cached = lru_cache(maxsize=1)(Embedder)
 
 
-def _speed_up_resnet(network: Any) -> None:
+def speed_up_resnet(network: Any) -> None:
     """Fold each batch norm into its convolution. Other networks may not run in module order."""
     for module in list(network.modules()):
         for (first, conv), (second, norm) in pairwise(list(module.named_children())):

@@ -54,7 +54,7 @@ def select(
     """
     run, features = find_strategy(strategy), as_matrix(features, "features")
     count = features.shape[0]
-    ledger, rng = _open_round(count, budget, chosen, limits, mode, seed)
+    ledger, rng = open_round(count, budget, chosen, limits, mode, seed)
     labels = as_labels(labels, count, "labels")
     probabilities = as_probabilities(probabilities, count)
     if not ledger.done:
@@ -89,7 +89,7 @@ def select_packets(
         raise BadValueError("packets must be numbered from 0, with no number left out")
     if sizes.max(initial=0) > LARGEST_PACKET:
         raise BadValueError(f"a packet holds {sizes.max()} samples: the limit is {LARGEST_PACKET}")
-    ledger, rng = _open_round(len(names), budget, chosen, limits, mode, seed)
+    ledger, rng = open_round(len(names), budget, chosen, limits, mode, seed)
     labels = as_labels(labels, count, "labels")
     probabilities = as_probabilities(probabilities, count)
     if not ledger.done:
@@ -103,7 +103,7 @@ def select_packets(
     return ledger.selection(mode or DIVERSITY)
 
 
-def _open_round(
+def open_round(
     count: int, budget: int, chosen: Any, limits: Limits | None, mode: str | None, seed: int
 ) -> tuple[Ledger, np.random.Generator]:
     if mode not in (None, *MODES):

@@ -32,6 +32,15 @@ class Limits:
     min_gap: float = 0
     counted: Sequence[int] = ()
 
+    def of(self, rows: np.ndarray) -> "Limits":
+        """Return checked limits for some rows alone."""
+        columns = ("eligible", "priority", "costs", "positions")
+        own: dict[str, Any] = {
+            name: values[rows] for name in columns if (values := getattr(self, name)) is not None
+        }
+        quotas = [(groups[rows], most) for groups, most in self.quotas]
+        return replace(self, quotas=quotas, counted=(), **own)
+
     def checked(self, rows: int) -> "Limits":
         eligible = np.ones(rows, bool) if self.eligible is None else np.array(self.eligible)
         if eligible.shape != (rows,) or eligible.dtype != bool:

@@ -26,7 +26,7 @@ from framesift.storage.commits import (
 )
 from framesift.storage.files import Folder
 from framesift.storage.naming import with_names
-from framesift.storage.records import Identity, Model, Record, Segment, Source
+from framesift.storage.records import Identity, Model, ObjectSegment, Record, Segment, Source
 from framesift.storage.shards import SNAPSHOTS
 from framesift.storage.snapshot import Group, Snapshot
 
@@ -133,7 +133,7 @@ class Journal:
     def _admit(self, snapshot: Snapshot, records: list[Record]) -> None:
         """Stop a writer whose work `forget` or `compact` has overtaken."""
         segments = [record for record in records if isinstance(record, Segment)]
-        files = [segment.name for segment in segments]
+        files = [record.name for record in records if isinstance(record, Segment | ObjectSegment)]
         files += [name for record in records if isinstance(record, Model) for name in record.files]
         if not files:
             return

@@ -12,7 +12,7 @@ from framesift.storage.records import SOURCE_ID_LENGTH, Record, Retired
 from framesift.storage.shards import SNAPSHOTS
 from framesift.storage.snapshot import Group, Snapshot
 
-GROUPS = ("segments", "models")  # a commit names each thing in these
+GROUPS = ("segments", "objects", "models")  # a commit names each thing in these
 NAMED_BY_SOURCE = ("stills", "clips")
 REPORTS, CHECKPOINTS = "reports", "checkpoints"
 FEDERATED = f"{REPORTS}/federated-"  # these hold the clients' weights
@@ -98,7 +98,8 @@ def loose_weights(folder: Folder) -> list[Entry]:
 
 def _in_use(snapshot: Snapshot) -> set[str]:
     models = snapshot.summary.models.values()
-    return {*snapshot.segments, *(name for model in models for name in model.files)}
+    objects = (segment.name for segment in snapshot.object_segments)
+    return {*snapshot.segments, *objects, *(name for model in models for name in model.files)}
 
 
 def _mentions(text: str, sources: Container[str]) -> bool:

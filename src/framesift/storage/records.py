@@ -161,6 +161,19 @@ class Segment(_Record, frozen=True):
     parts: tuple[Part, ...]
 
 
+class ObjectSegment(_Record, frozen=True):
+    """What one detector found in some frames. For a frame in several, the newest counts."""
+
+    name: str
+    detector: str  # its name or path, or the file that its predictions were read from
+    weights: str | None  # a digest; None for a file of predictions
+    classes: tuple[str, ...]
+    embedder: str = ""  # the recipe of the objects' features
+    frames: int = 0
+    rows: int = 0  # objects
+    generation: int = 0  # the commit that first stored them, which a rewrite keeps
+
+
 class Retired(_Record, frozen=True):
     """These segments or models no longer count, and no later commit may name them.
 
@@ -284,6 +297,7 @@ Record = (
     | Naming
     | Alias
     | Segment
+    | ObjectSegment
     | Retired
     | Target
     | Import

@@ -79,6 +79,13 @@ class Samples:
         """Read another of the segments' integer arrays. It is −1 where a segment has none."""
         return _integers(self.features, key)
 
+    @cached_property
+    def origins(self) -> np.ndarray:
+        """Each sample's own row or, if nothing had changed, that of the frame that it repeats."""
+        times = self.column("origin")
+        rows = self.rows_at(self.source_keys[self.sources], times)
+        return np.where((times >= 0) & (rows >= 0), rows, np.arange(len(self)))
+
     def source_id(self, number: int) -> str:
         return f"{self.source_keys[number]:0{SOURCE_ID_LENGTH}x}"
 
@@ -157,7 +164,12 @@ class Samples:
         matches = list(map(SAMPLE_ID.fullmatch, sample_ids))
         keys = np.array([id_key(match[1]) if match else 0 for match in matches], np.uint64)
         starts = np.array([int(match[2]) if match else -1 for match in matches], np.int64)
-        firsts, stops = self.bounds(keys, starts * MILLISECOND, (starts + 1) * MILLISECOND)
+        return self.rows_at(keys, starts * MILLISECOND)
+
+    def rows_at(self, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Return the row of the sample in each time's millisecond, or −1."""
+        starts = times // MILLISECOND * MILLISECOND
+        firsts, stops = self.bounds(keys, starts, starts + MILLISECOND)
         return np.where(stops > firsts, firsts, -1)
 
     def rows_with(self, sample_ids: Iterable[str]) -> np.ndarray:

@@ -29,6 +29,7 @@ from framesift.storage.records import (
     Location,
     Model,
     Naming,
+    ObjectSegment,
     Part,
     Picks,
     Record,
@@ -62,6 +63,7 @@ class Summary(Struct, frozen=True):
     models: dict[str, Model] = {}  # by name, oldest first
     versions: int = 0  # the last model's
     outdated: int = 0  # the last version that was trained on an earlier embedder's features
+    pool_changed: int = 0  # the last commit that added frames or a round
 
 
 def stem_key(url: str) -> int:
@@ -80,6 +82,7 @@ LAYOUTS: dict[type, Layout[Any]] = {
         Layout(Alias, "url", stem_key, is_unique=False),
         Layout(Group, "name", text_key),
         Layout(Part, "source", id_key, is_unique=False, categories=("segment", "settings")),
+        Layout(ObjectSegment, "name", text_key),
         Layout(Import, "number", int, is_unique=False),
         Layout(Annotation, "source", id_key, is_unique=False, categories=("target", "origin")),
         Layout(Selection, "id", text_key),
@@ -118,7 +121,7 @@ class Snapshot:
                 rows[Group] += (Group(at, self.commits, 0, record.created) for at in record.names)
             else:
                 rows[type(record)].append(record)
-            summary = _summed(summary, record)
+            summary = _summed(summary, record, self.commits)
         tables = {kind: table.plus(rows[kind]) for kind, table in self.tables.items()}
         return replace(self, commits=self.commits + 1, summary=summary, tables=tables)
 
@@ -170,6 +173,14 @@ class Snapshot:
         groups = self[Group].scan(["name", "rows", "commit", "retired"])
         live = groups.filter(groups["retired"].is_null()).sort_by("commit")
         return dict(zip(live["name"].to_pylist(), live["rows"].to_pylist(), strict=True))
+
+    @cached_property
+    def object_segments(self) -> list[ObjectSegment]:
+        """The live ones, oldest first."""
+        stored = self[ObjectSegment].find()
+        retired = {group.name for group in self[Group].find(at.name for at in stored)}
+        live = (segment for segment in stored if segment.name not in retired)
+        return sorted(live, key=lambda segment: (segment.generation, segment.name))
 
     def parts_of(self, source_ids: Iterable[str] | None) -> list[Part]:
         return [part for part in self[Part].find(source_ids) if part.segment in self.segments]
@@ -229,22 +240,25 @@ class Snapshot:
         return [at.name for at in targets if at.name != BOXES and at.knows_any(classes)]
 
     def model(self, target: str) -> Model | None:
-        """Return a target's latest model, unless it is of an earlier embedder."""
+        """Return a target's latest model, unless it is of an earlier embedder of frames."""
+        outdated = 0 if target == BOXES else self.summary.outdated
         models = (model for model in self.summary.models.values() if model.target == target)
         return max(
-            (model for model in models if model.version > self.summary.outdated),
+            (model for model in models if model.version > outdated),
             key=lambda model: model.version,
             default=None,
         )
 
 
-def _summed(summary: Summary, record: Record) -> Summary:
+def _summed(summary: Summary, record: Record, commit: int) -> Summary:
     changes: dict[str, Any]
     match record:
         case Identity():
             changes = {"identity": record.id}
         case Embedder():
             changes = {"embedder": record, "outdated": summary.versions}
+        case Segment() | Selection():
+            changes = {"pool_changed": commit}
         case Cameras():
             changes = {"rules": record.rules}
         case Target():

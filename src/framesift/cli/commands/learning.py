@@ -101,22 +101,43 @@ def evaluate(
 
 @app.command()
 def predict(
-    to: Annotated[str, Option(metavar="FILE", help="A CSV file.")] = "predictions.csv",
+    context: Context,
+    to: Annotated[
+        str | None,
+        Option(
+            metavar="PATH",
+            help="A CSV file. For boxes also a .json file (coco) or a folder (yolo).",
+            show_default="predictions.csv",
+        ),
+    ] = None,
+    format: Annotated[
+        str | None, Option(metavar="NAME", help="csv, coco or yolo.", show_default="as --to says")
+    ] = None,
+    min_score: Annotated[
+        float | None, Option(metavar="P", help="Leave out boxes below this.", show_default="0.05")
+    ] = None,
     target: options.Target = None,
     store: options.Store = options.DEFAULT_STORE,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
-    """Write the model's label and confidence for every sample."""
+    """Write the model's label and confidence for every sample, or its boxes."""
+    to = to or "predictions" + {"coco": ".json", "yolo": ""}.get(format or "", ".csv")
     with progress_bar():
-        table = framesift.Store(store).predict(to=to, target=target, scheduler=scheduler)
+        table = framesift.Store(store).predict(to=to, **options.keywords(context, "to"))
     counts = table["prediction"].value_counts().to_pylist()
     classes = dict(sorted((entry["values"], entry["counts"]) for entry in counts))
-    file, model = table.schema.metadata[b"file"].decode(), int(table.schema.metadata[b"model"])
+    notes = {key.decode(): value.decode() for key, value in table.schema.metadata.items()}
+    file, model = notes["file"], int(notes["model"])
     tally = ", ".join(f"{name} {count:,}" for name, count in classes.items())
-    line = f"Wrote {counted(len(table), 'prediction')} of model {model} to {file}: {tally}."
+    lines = [f"Wrote {counted(len(table), 'prediction')} of model {model} to {file}: {tally}."]
     fields = {"file": file, "model": model, "samples": len(table), "classes": classes}
-    printing.show(json, fields, [line])
+    if "frames" in notes:
+        left = int(notes["undetected"])
+        fields |= {"samples": int(notes["frames"]), "boxes": len(table), "undetected": left}
+        if left:
+            lines.append(f"Left out {counted(left, 'frame')} with no objects yet: run `detect()`.")
+    printing.show(json, fields, lines)
 
 
 def _is_flow(asked: bool | None) -> bool:

@@ -109,6 +109,8 @@ def status_lines(result: Status) -> Iterator[str]:
     yield f"Labelled    {result.labelled:,}{_tally(result.classes)}"
     if result.targets.keys() - {"classes", "boxes"}:
         yield f"Targets     {len(result.targets):,}{_tally(result.targets)}. Shown: {result.target}"
+    if result.detected:
+        yield f"Objects     {result.objects:,} in {counted(result.detected, 'frame')}"
     if result.boxes:
         yield f"Boxes       {sum(result.boxes.values()):,}{_tally(result.boxes)}"
     rounds = [f"{name} ({counted(picks, 'pick')})" for name, picks in result.selections.items()]

@@ -32,6 +32,7 @@ def select(
     since: options.Since = None,
     source: options.Patterns = None,
     priority: options.Priority = None,
+    favour: options.Favour = None,
     packet: Annotated[
         str | None, Option(metavar="LENGTH", help="Pick stretches of video, such as 5s.")
     ] = None,

@@ -1,4 +1,4 @@
-"""Bringing sources into a store."""
+"""Bringing sources into a store, and finding the objects in them."""
 
 from __future__ import annotations
 
@@ -60,6 +60,34 @@ def reembed(
         f"with {result.embedder}. A model that was trained before needs training again."
     )
     printing.show(json, result, [line])
+
+
+@app.command()
+def detect(
+    context: Context,
+    detector: options.Detector = None,
+    predictions: Annotated[
+        str | None,
+        Option(metavar="PATH", help="Your own detector's boxes instead: YOLO, COCO or CSV."),
+    ] = None,
+    since: options.Since = None,
+    source: options.Patterns = None,
+    store: options.Store = options.DEFAULT_STORE,
+    scheduler: options.Scheduler = None,
+    workers: options.Workers = None,
+    json: options.Json = False,
+) -> int:
+    """Find and embed the objects in the frames that have none yet."""
+    with progress_bar():
+        result = framesift.Store(store).detect(**options.keywords(context))
+    line = (
+        f"Stored {counted(result.objects, 'object')} of {result.detector}, in "
+        f"{counted(result.frames, 'frame')}. Unchanged frames: {result.unchanged:,}. "
+        f"Done before: {result.skipped:,}."
+    )
+    printing.show(json, result, [line, "Next: framesift select --budget 50 --target boxes"])
+    printing.unmatched(result.unmatched, "predictions")
+    return printing.failures(result.failed)
 
 
 def ingested_lines(result: Ingested) -> Iterator[str]:

@@ -17,12 +17,14 @@ from framesift.storage.commits import RESTORE
 from framesift.storage.journal import Journal
 from framesift.storage.leftovers import named_after, reports_showing, unused_groups
 from framesift.storage.models import read_weights
+from framesift.storage.object_segments import read_objects
 from framesift.storage.records import Record, Retired, Source
 from framesift.storage.segments import read_segment
 from framesift.storage.snapshot import Group, Snapshot
 
 REBUILD = "run `check(repair=True)`, which makes the checkpoints anew"
 REINGEST = f"{RESTORE}, or run `check(repair=True)` and ingest its sources again"
+REDETECT = f"{RESTORE}, or run `check(repair=True)` and then `detect()`"
 
 
 @dataclass(frozen=True)
@@ -56,16 +58,20 @@ def check(journal: Journal, repair: bool = False) -> Checked:
                 raise DamageError(error.cause, REBUILD) from None
             journal.rebuild_checkpoint()
             repaired.append(error.cause)
-        damaged = dict(_damaged_segments(journal))
+        damaged, objects = dict(_damaged_segments(journal)), dict(_damaged_objects(journal))
     except DamageError as error:
         return Checked(commits, 0, 0, [Problem(error.cause, error.remedy)], [], [])
     lacking: set[str] = set()
     if repair and damaged:
         lacking = _drop(journal, list(damaged))
         repaired += damaged.values()
+    if repair and objects:
+        journal.commit(lambda _: [Retired(datetime.now(UTC), tuple(objects))])
+        repaired += objects.values()
     unused, snapshot = unused_groups(journal), journal.latest()
     lacking.update(snapshot.lacking)
     problems = [Problem(cause, REINGEST) for cause in damaged.values() if not repair]
+    problems += [Problem(cause, REDETECT) for cause in objects.values() if not repair]
     return Checked(
         commits=commits,
         segments=len(snapshot.segments),
@@ -92,6 +98,15 @@ def _damaged_segments(journal: Journal) -> Iterator[tuple[str, str]]:
             yield name, f"{url} holds features of another embedder"
         elif not np.isfinite(features).all():
             yield name, f"{url} holds features that are not finite"
+
+
+def _damaged_objects(journal: Journal) -> Iterator[tuple[str, str]]:
+    for segment in journal.latest().object_segments:
+        try:
+            read_objects(journal.folder, segment)
+        except DamageError as error:
+            if segment in journal.latest().object_segments:
+                yield segment.name, error.cause
 
 
 def _drop(journal: Journal, damaged: list[str]) -> set[str]:

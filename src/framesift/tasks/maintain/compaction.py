@@ -6,18 +6,21 @@ snapshot has ended, and a writer has either committed or died.
 
 import time
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 import pyarrow.compute as pc
-from more_itertools import constrained_batches
+from more_itertools import constrained_batches, map_reduce
 
 from framesift.errors import StorageError
 from framesift.storage.checkpoints import outdated_checkpoints
 from framesift.storage.journal import Journal
 from framesift.storage.leftovers import CHECKPOINTS, clear_groups, drafts, named_after, own_entries
-from framesift.storage.records import Record, Retired
+from framesift.storage.object_segments import rewrite_objects, superseded
+from framesift.storage.records import ObjectSegment, Record, Retired, Segment
 from framesift.storage.segments import rewrite
 from framesift.storage.snapshot import Group, Snapshot
 
@@ -25,6 +28,7 @@ GRACE = 86_400.0  # seconds
 FINETUNING_AGE = 7 * 86_400.0  # so long, a fine-tuning that was stopped can be taken up again
 SMALL_BYTES, FULL_BYTES = 8 * 2**20, 64 * 2**20
 ROW_BYTES = 256  # beside the features, so that a merged segment's parts are bounded too
+SMALL_OBJECTS, FULL_OBJECTS = 4096, 32_768  # rows of an object segment
 TIER_BITS = 3
 PILE = 2**TIER_BITS  # so many segments of a tier make one of the next
 
@@ -40,7 +44,7 @@ class Compacted:
 def compact(journal: Journal, grace: float = GRACE) -> Compacted:
     journal.refuse_gaps()
     removed = _clear(journal, grace)  # first, since merging takes room
-    merged = _merge(journal, list(small_segments(journal.latest())))
+    merged = _merge(journal, list(small_segments(journal.latest()))) + _merge_objects(journal, 2)
     if merged and not grace:
         removed += _clear(journal, grace)
     return Compacted(merged, len(journal.latest().segments), len(removed), sum(removed))
@@ -63,6 +67,30 @@ def tidy(journal: Journal) -> None:
             pass
 
 
+def tidy_objects(journal: Journal) -> None:
+    with suppress(StorageError):
+        _merge_objects(journal, PILE)
+
+
+def _merge_objects(journal: Journal, pile: int) -> int:
+    """Merge a detector's small segments if it has a `pile` of them, and return how many."""
+    if unused := superseded(journal.latest()):
+        _replace(journal, unused, lambda _: [])
+    small = (at for at in journal.latest().object_segments if at.rows + at.frames < SMALL_OBJECTS)
+    by_detector = map_reduce(small, lambda at: (at.detector, at.weights, at.classes))
+    batches = [
+        batch
+        for segments in by_detector.values()
+        if len(segments) >= pile
+        for batch in constrained_batches(segments, FULL_OBJECTS, get_len=lambda at: at.rows)
+        if len(batch) > 1
+    ]
+    return sum(
+        _replace(journal, [at.name for at in batch], partial(rewrite_objects, segments=batch))
+        for batch in batches
+    )
+
+
 def small_segments(snapshot: Snapshot) -> dict[str, int]:
     """Return their sizes in bytes, by name."""
     row = ROW_BYTES + 2 * (snapshot.embedder.dim if snapshot.embedder else 0)
@@ -82,28 +110,41 @@ def _merge(journal: Journal, names: list[str]) -> int:
     """Return how many of these small segments were merged."""
     sizes = small_segments(journal.snapshot)
     batches = constrained_batches(names, FULL_BYTES, get_len=sizes.__getitem__)
-    return sum(_merge_into_one(journal, batch) for batch in list(batches) if len(batch) > 1)
+    return sum(
+        _replace(journal, batch, partial(_merged, batch)) for batch in list(batches) if batch[1:]
+    )
 
 
-def _merge_into_one(journal: Journal, names: tuple[str, ...]) -> int:
+def _merged(names: Sequence[str], snapshot: Snapshot) -> list[Segment]:
+    return rewrite(snapshot, snapshot.segments_named(names))
+
+
+def _replace(
+    journal: Journal,
+    names: Sequence[str],
+    write: Callable[[Snapshot], Sequence[Segment | ObjectSegment]],
+) -> int:
+    """Commit what `write` makes in place of some segments, unless one of those has gone."""
+
     def are_live(snapshot: Snapshot) -> bool:
-        return all(name in snapshot.segments for name in names)
+        return not any(group.retired for group in snapshot[Group].find(names))
 
     if not are_live(snapshot := journal.latest()):
         return 0
     try:
-        (merged,) = rewrite(snapshot, snapshot.segments_named(names))
+        merged = write(snapshot)
     except StorageError:
         if are_live(journal.latest()):
             raise
         return 0  # `forget` deleted one
 
     def decide(snapshot: Snapshot) -> list[Record]:
-        return [Retired(datetime.now(UTC), names), merged] if are_live(snapshot) else []
+        return [Retired(datetime.now(UTC), tuple(names)), *merged] if are_live(snapshot) else []
 
     if journal.commit(decide):
         return len(names)
-    journal.folder.remove(merged.name)
+    for segment in merged:
+        journal.folder.remove(segment.name)
     return 0
 
 

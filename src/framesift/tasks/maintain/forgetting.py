@@ -11,7 +11,8 @@ from framesift.errors import BadValueError, counted
 from framesift.storage.journal import Journal
 from framesift.storage.leftovers import clear_groups, loose_weights, named_after, reports_showing
 from framesift.storage.models import is_made_of
-from framesift.storage.records import Annotation, Model, Record, Retired, Segment, Source
+from framesift.storage.object_segments import holding_sources, rewrite_objects
+from framesift.storage.records import Annotation, Model, Record, Retired, Source
 from framesift.storage.samples import Samples
 from framesift.storage.segments import rewrite
 from framesift.storage.snapshot import Snapshot
@@ -82,7 +83,7 @@ def _bury(
     journal: Journal, sources: Set[str], named: Set[str], confirm: Callable[[Loss], bool]
 ) -> Loss:
     """Commit the tombstones, and in place of each segment with their rows one without."""
-    agreed, remains = Loss([], 0, 0, 0), dict[str, list[Segment]]()
+    agreed, remains = Loss([], 0, 0, 0), dict[str, Sequence[Record]]()
 
     def decide(snapshot: Snapshot) -> list[Record]:
         nonlocal agreed
@@ -98,6 +99,10 @@ def _bury(
         holding = sorted({part.segment for part in snapshot.parts_of(living)})
         for segment in snapshot.segments_named([at for at in holding if at not in remains]):
             remains[segment.name] = rewrite(snapshot, [segment], lambda at: at.source not in living)
+        for objects in holding_sources(snapshot, living):
+            holding.append(objects.name)
+            if objects.name not in remains:
+                remains[objects.name] = rewrite_objects(snapshot, [objects], without=living)
         now = datetime.now(UTC)
         return [
             *(replace(source, forgotten=now) for source in living.values()),

@@ -46,6 +46,8 @@ class Status:
     targets: dict[str, int]  # labelled samples of each
     classes: dict[str, int]  # samples of each
     boxes: dict[str, int]  # of each name
+    objects: int  # that a detector found
+    detected: int  # frames that it looked at
     selections: dict[str, int]  # picks of each
     awaiting: dict[str, int]  # picks with no label, of each selection that has some
     test_samples: int  # picked for the test set
@@ -85,6 +87,8 @@ def status(snapshot: Snapshot, target: str) -> Status:
         targets={name: len(tables[name].annotated) for name in snapshot.labelled_targets},
         classes={} if target == BOXES else _in_use(table),
         boxes=_in_use(tables[BOXES]),
+        objects=sum(segment.rows for segment in snapshot.object_segments),
+        detected=sum(segment.frames for segment in snapshot.object_segments),
         selections={name: len(rows) for name, rows in picks.items()},
         awaiting=awaiting,
         test_samples=sum(len(picks[name]) for name, round_ in rounds.items() if round_.held),
@@ -137,20 +141,24 @@ def _learning(
 ) -> Iterator[Step]:
     is_offered, name = ~table.held_out(), table.target.name
     is_alone = set(table.snapshot.labelled_targets) <= {name} and name == CLASSES
-    target = "" if is_alone else f" --target {quote(name)}"
+
+    def step(command: str, reason: str) -> Step:
+        return Step(command if is_alone else f"{command} --target {quote(name)}", reason)
+
     if awaiting:
         latest = next(reversed(awaiting))
         yield Step(f"export {latest} --to DIR", "to label its picks")
-        yield Step(f"label FILE{target}", "to bring the labels back")
+        yield step("label FILE", "to bring the labels back")
     if model and not model.newer_labels:
-        yield Step(f"predict{target}", "for the model's class of each frame")
-    elif np.count_nonzero(np.bincount(table.labels[is_offered] + 1)[1:]) > 1:
-        yield Step(
-            f"train{target}", "to learn from the newer labels" if model else "for a first model"
-        )
+        found = "boxes in" if name == BOXES else "class of"
+        yield step("predict", f"for the model's {found} each frame")
+    elif np.count_nonzero(np.bincount(table.labels[is_offered] + 1)[1:]) > 1 or (
+        name == BOXES and is_offered[table.annotated].any()
+    ):
+        yield step("train", "to learn from the newer labels" if model else "for a first model")
     is_offered[table.taken()] = False
     if is_offered.any() and not awaiting:
-        yield Step(f"select --budget 50{target}", "to pick frames to label")
+        yield step("select --budget 50", "to pick frames to label")
 
 
 def _compacting(snapshot: Snapshot) -> Iterator[Step]:

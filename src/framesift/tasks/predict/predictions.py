@@ -10,7 +10,7 @@ from framesift.errors import BadValueError
 from framesift.execution.workers import Workers
 from framesift.formats.delimited import csv_bytes
 from framesift.storage.files import Folder, plain_url
-from framesift.storage.records import MICROSECONDS
+from framesift.storage.records import MICROSECONDS, Model
 from framesift.storage.table import SampleTable
 from framesift.tasks.predict.probabilities import probabilities
 
@@ -18,13 +18,18 @@ from framesift.tasks.predict.probabilities import probabilities
 HEADER = ["id", "source", "time", "prediction", "confidence"]
 
 
-def predict(table: SampleTable, workers: Workers) -> pa.Table:
-    """The schema's metadata has the `model`'s version."""
+def require_model(table: SampleTable) -> Model:
     if (model := table.model) is None:
         raise BadValueError(
             f"the store has no model of {table.target.name!r} yet: label some frames, and run "
             "`train()`"
         )
+    return model
+
+
+def predict(table: SampleTable, workers: Workers) -> pa.Table:
+    """The schema's metadata has the `model`'s version."""
+    model = require_model(table)
     classes, chances = probabilities(table, model, fan_out=workers.fan_out)
     columns = [
         pa.array(map(table.id_of, range(len(table))), pa.string()),

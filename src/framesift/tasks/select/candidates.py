@@ -76,7 +76,11 @@ def still_open(snapshot: Snapshot, target: str, request: Request, picks: list[Pi
 
 def narrowed(table: SampleTable, scope: Scope) -> np.ndarray:
     """Return whether each sample is in a scope, and not set aside for testing."""
-    wanted = table.mask_of(scope.only) & ~table.held_out()
+    return in_scope(table, scope) & ~table.held_out()
+
+
+def in_scope(table: SampleTable, scope: Scope) -> np.ndarray:
+    wanted = table.mask_of(scope.only)
     if patterns := scope.patterns:
         names = zip(table.source_ids, table.source_names, strict=True)
         fitting = {source for source, name in names if _fits(name, patterns)}

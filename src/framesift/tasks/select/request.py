@@ -15,10 +15,11 @@ class Budget:
     count: int = 0
     share: Fraction = Fraction(0)
     bytes: int = 0
+    boxes: int = 0  # that labellers are expected to draw
 
     def picks(self, pool: int) -> int:
         """Return the most picks that it allows from a pool of this size."""
-        return self.count or (max(1, int(self.share * pool)) if self.share else pool)
+        return self.count or self.boxes or (max(1, int(self.share * pool)) if self.share else pool)
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,4 @@ class Request:
     min_gap: int = 0  # microseconds
     packet: int | None = None  # likewise
     priority: Sequence[tuple[LabelRow, float]] = ()  # the rows of a file, with their scores
+    favour: Sequence[str] = ()  # classes of boxes

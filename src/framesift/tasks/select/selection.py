@@ -11,6 +11,7 @@ from framesift.selectors.api import select, select_packets
 from framesift.selectors.limits import Limits
 from framesift.selectors.strategies import IGNORING_THE_MODEL
 from framesift.storage.journal import Journal
+from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
 from framesift.tasks.predict.probabilities import probabilities_by_class
 from framesift.tasks.select.candidates import candidates_for
@@ -30,18 +31,27 @@ def select_samples(
     dry_run: bool = False,
     idempotency_keys: tuple[str, ...] = (),
 ) -> Selected:
-    choose = partial(_choose, request, workers, not dry_run)
+    choose = partial(_choose, journal, request, workers, not dry_run)
     return record_round(
         journal, request, choose, dry_run=dry_run, idempotency_keys=idempotency_keys
     )
 
 
 def _choose(
-    request: Request, workers: Workers, save: bool, table: SampleTable, kept: list[Pick]
+    journal: Journal,
+    request: Request,
+    workers: Workers,
+    save: bool,
+    table: SampleTable,
+    kept: list[Pick],
 ) -> Choice:
     """Spend what the `kept` picks leave of the budget."""
     announce("Scoring and selecting")
     budget = request.budget
+    by_objects = table.target.name == BOXES and not request.packet
+    if (budget.boxes or request.favour) and not by_objects:
+        asked = "a `budget=` in boxes" if budget.boxes else "`favour=`"
+        raise BadValueError(f'{asked} needs `target="boxes"`, and no `packet=`')
     priority, unmatched = priorities(request.priority, table) if request.priority else (None, [])
     candidates = candidates_for(table, request, priority, table.rows_with(p.id for p in kept))
     pool = int(candidates.limits.eligible.sum()) + len(kept)
@@ -50,6 +60,7 @@ def _choose(
     own = (at for at in table.rounds if at.released is None and at.strategy == request.strategy)
     earlier = [round_.mode for round_ in own]
     uses_model = table.model and (request.strategy not in IGNORING_THE_MODEL or request.packet)
+    uses_model = uses_model and table.target.name != BOXES
     run = partial(
         partial(select_packets, packets=candidates.items) if request.packet else select,
         table.features,
@@ -63,6 +74,10 @@ def _choose(
         fan_out=workers.fan_out,
     )
     modes = ["diversity"]
+    if by_objects and pool:
+        from framesift.tasks.select.for_boxes import object_selector
+
+        run = object_selector(journal, table, request, candidates, run, workers)
 
     def describe(item: int, score: float = 0, reason: str = "") -> Pick:
         return pick_at(table, candidates.firsts[item], score, reason, request.packet)

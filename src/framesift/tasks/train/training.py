@@ -1,6 +1,7 @@
 """Train a model on a store's labels, test it, and store it as the next version."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -18,9 +19,10 @@ from framesift.execution.workers import Workers
 from framesift.models.head import Head
 from framesift.reports.assessment import Assessment
 from framesift.storage.arrays import write_group
+from framesift.storage.files import Folder
 from framesift.storage.journal import Journal
 from framesift.storage.models import SOURCES, is_made_of
-from framesift.storage.records import Model, Record
+from framesift.storage.records import BOXES, Model, Record
 from framesift.storage.snapshot import Snapshot
 from framesift.storage.table import SampleTable
 from framesift.tasks.predict.probabilities import noted_guesses
@@ -90,46 +92,78 @@ def train(
         (tuned,) = track(workers.completed(tune, [job], wants_gpu=True), "Fine-tuning", 1)
         guessed, chances = network_guesses(table, job, tuned, workers)
         arrays |= noted_guesses(table, guessed, chances)
-        file, checksum, rows = tuned.network, tuned.crc32c, np.union1d(rows, guessed)
+        weights, rows = (tuned.network, tuned.crc32c), np.union1d(rows, guessed)
         method, count, resumed = FINETUNED, tuned.frames, tuned.resumed
         if isinstance(assessment, Assessment):
             assessment = _of_network(assessment, table, guessed, codes, chances)
     else:
-        tensors = {key: np.ascontiguousarray(values) for key, values in arrays.items()}
-        data = save(tensors, {"classes": json.dumps(classes)})
-        journal.folder.write(file := f"models/{uuid4().hex}.safetensors", data)
-        checksum = crc32c(data)
-    arrays[SOURCES] = np.unique(table.source_keys[table.sources[rows]])
+        weights = write_weights(journal.folder, arrays, classes)
+    trained = store_model(
+        journal,
+        table,
+        arrays,
+        weights,
+        rows=rows,
+        classes=classes,
+        labels=count,
+        method=method,
+        device=device,
+    )
+    return replace(trained, resumed=resumed), assessment
+
+
+def write_weights(
+    folder: Folder, arrays: Mapping[str, np.ndarray], classes: list[str]
+) -> tuple[str, int]:
+    """Return the name of a new safetensors file, and its checksum."""
+    tensors = {key: np.ascontiguousarray(values) for key, values in arrays.items()}
+    data = save(tensors, {"classes": json.dumps(classes)})
+    folder.write(file := f"models/{uuid4().hex}.safetensors", data)
+    return file, crc32c(data)
+
+
+def store_model(
+    journal: Journal,
+    table: SampleTable,
+    arrays: Mapping[str, np.ndarray],
+    weights: tuple[str, int],
+    *,
+    rows: np.ndarray,
+    classes: list[str],
+    labels: int,
+    method: str,
+    device: str,
+) -> Trained:
+    """Commit a model that was made of some `rows`."""
+    (file, checksum), sources = weights, np.unique(table.source_keys[table.sources[rows]])
     model = Model(
-        name=write_group(journal.folder, "models", arrays),
+        name=write_group(journal.folder, "models", {**arrays, SOURCES: sources}),
         created=datetime.now(UTC),
         version=0,
         target=table.target.name,
         revision=table.target.revision,
         classes=tuple(classes),
-        samples=count,
+        samples=labels,
         method=method,
         file=file,
         crc32c=checksum,
     )
     journal.commit(partial(_numbered, model, table.snapshot))
-    trained = Trained(
+    return Trained(
         version=journal.snapshot.summary.models[model.name].version,
         target=model.target,
         file=journal.folder.url_of(file),
         method=method,
         classes=classes,
-        labels=count,
+        labels=labels,
         device=device,
-        resumed=resumed,
     )
-    return trained, assessment
 
 
 def _numbered(model: Model, trained_on: Snapshot, snapshot: Snapshot) -> list[Record]:
     """Give a model the next version, unless what it was made of has gone meanwhile."""
     forgotten = snapshot.forgotten.keys() - trained_on.forgotten.keys()
-    if snapshot.embedder != trained_on.embedder:
+    if snapshot.embedder != trained_on.embedder and model.target != BOXES:
         cause = "the store was moved to another embedder"
     elif forgotten and is_made_of(snapshot, model, forgotten):
         cause = "one of its sources was forgotten"

@@ -1,0 +1,87 @@
+"""`auto` for boxes: pick the frame F that maximises
+
+    factor_F · Σ_t max(0, max_{x in F} k(x, t) − max_{chosen s} k(s, t))
+
+over target objects t, which are drawn by their weight. k(x, t) = exp(4 (cos(x, t) − 1)).
+"""
+
+from heapq import heapify, heappop, heappush
+
+import numpy as np
+
+from framesift.selectors.ledger import Ledger
+from framesift.selectors.object_pool import ObjectPool
+from framesift.selectors.pool import Block, FanOut, Pool
+from framesift.selectors.scaling import Scaling
+
+TARGETS, SHARPNESS = 2500, 4
+
+
+def herd_frames(
+    objects: ObjectPool,
+    ledger: Ledger,
+    candidates: np.ndarray,
+    known: np.ndarray,
+    factors: np.ndarray,
+    most: int,
+    rng: np.random.Generator,
+    fan_out: FanOut,
+) -> None:
+    """Take up to `most` frames. `candidates` are the objects on offer, and `known` those chosen."""
+    chances = (objects.weights * (ledger.open * ledger.priority)[objects.frames]).astype(float)
+    targets, counts = np.unique(
+        rng.choice(len(chances), TARGETS, p=chances / chances.sum()), return_counts=True
+    )
+    weights = (counts / TARGETS).astype(np.float32)
+    sample = np.sort(rng.choice(len(chances), min(len(chances), TARGETS), replace=False))
+    scaling = Pool.of(np.asarray(objects.features[sample])).scaling
+    assert scaling
+    points = scaling.unit(np.asarray(objects.features[targets]))
+    frames, kernel = _similarities(objects, candidates, points, scaling, fan_out)
+    covered = _similarities(objects, known, points, scaling, fan_out)[1].max(axis=0, initial=0)
+
+    # Gains only fall, so one that is still the largest when recomputed is the best.
+    heap, last = [(-np.inf, at) for at in range(len(frames))], len(ledger.picks) + most
+    heapify(heap)
+    while heap and len(ledger.picks) < last and not ledger.done:
+        if not ledger.open[frame := frames[at := heappop(heap)[1]]]:
+            continue
+        lifts = np.maximum(kernel[at] - covered, 0) * weights
+        if heap and -(gain := lifts.sum()) * factors[frame] > heap[0][0]:
+            heappush(heap, (-gain * factors[frame], at))
+            continue
+        ledger.take(frame, lifts.sum(), _reason(objects, frame, lifts, targets))
+        np.maximum(covered, kernel[at], out=covered)
+
+
+def _similarities(
+    objects: ObjectPool, rows: np.ndarray, points: np.ndarray, scaling: Scaling, fan_out: FanOut
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the frames of some objects, and those frames × the targets."""
+    frames, places = np.unique(objects.frames[rows], return_inverse=True)
+    nearest = np.full((len(frames), len(points)), -1, np.float32)
+    pool = Pool(objects.features[rows], fan_out, scaling)
+    for some, cosines in pool.map(score_objects, places, points=points) if len(rows) else ():
+        nearest[some] = np.maximum(nearest[some], cosines)
+    return frames, np.exp(SHARPNESS * (nearest - 1))
+
+
+def score_objects(
+    block: Block, frames: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a block's frames, and for each the highest cosine of its objects with each target."""
+    some, starts = np.unique(frames, return_index=True)
+    each = np.split(block.rows() @ points.T, starts[1:])
+    return some, np.stack([cosines.max(axis=0) for cosines in each])
+
+
+def _reason(objects: ObjectPool, frame: int, lifts: np.ndarray, targets: np.ndarray) -> str:
+    """Name the class that the frame holds and that adds most."""
+    own = objects.probabilities[slice(*objects.frames.searchsorted([frame, frame + 1]))].max(axis=0)
+    shares = objects.probabilities[targets] * objects.class_weights
+    by_class = lifts @ (shares / shares.sum(axis=1, keepdims=True))
+    code = int(np.argmax((by_class + 1e-12) * own))
+    count = objects.labelled[code]
+    labelled = f"{count:,} are" if count > 1 else f"{count or 'none'} is"
+    chance = "likely" if own[code] >= 0.5 else "possible"
+    return f"a {chance} {objects.classes[code]}, of which {labelled} labelled"

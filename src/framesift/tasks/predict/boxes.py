@@ -1,0 +1,66 @@
+"""Predicted boxes, frame by frame: the stored model's or, before there is one, the detector's."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from framesift.formats.rows import Box
+from framesift.models.detectors.detections import Detections
+from framesift.models.objects.head import likely_boxes
+from framesift.models.objects.road_users import are_of_interest
+from framesift.selectors.pool import FanOut
+from framesift.storage.objects import Objects
+from framesift.storage.table import SampleTable
+from framesift.tasks.predict.box_heads import apply, proposals_of, stored_model
+
+SUGGESTED = 0.5  # the least probability of a box that a labeller is shown
+
+
+def suggested_boxes(
+    table: SampleTable, rows: np.ndarray
+) -> list[tuple[tuple[Box, ...], tuple[float, ...]]]:
+    """Return each row's boxes and their scores, for a labeller to correct."""
+    classes, frames = predicted_boxes(table, Objects(table), rows, likely_boxes, SUGGESTED)
+    return [named(found, classes) for found in frames]
+
+
+def named(found: Detections, classes: list[str]) -> tuple[tuple[Box, ...], tuple[float, ...]]:
+    names = (classes[code] for code in found.classes)
+    areas = map(tuple, found.boxes.astype(float).round(6).tolist())
+    return tuple(zip(names, areas, strict=True)), tuple(
+        found.scores.astype(float).round(4).tolist()
+    )
+
+
+def predicted_boxes(
+    table: SampleTable,
+    objects: Objects,
+    rows: np.ndarray,
+    decode: Callable[[np.ndarray, np.ndarray, float], Detections],
+    least: float,
+    fan_out: FanOut = map,
+) -> tuple[list[str], Iterator[Detections]]:
+    """Return the classes, and each row's boxes."""
+    looked_at, places = np.unique(objects.found_in[rows], return_inverse=True)
+    found, frames = objects.of(looked_at[looked_at >= 0])
+    frames += (looked_at < 0).sum()
+    if model := stored_model(table):
+        classes, probabilities, boxes = apply(model, proposals_of(objects)[found], fan_out)
+    else:
+        classes, probabilities = detector_probabilities(table, objects, found)
+        boxes = objects.boxes[found]
+    edges = frames.searchsorted(np.arange(len(looked_at) + 1))
+    spans = (slice(edges[place], edges[place + 1]) for place in places)
+    return classes, (decode(probabilities[span], boxes[span], least) for span in spans)
+
+
+def detector_probabilities(
+    table: SampleTable, objects: Objects, found: np.ndarray
+) -> tuple[list[str], np.ndarray]:
+    """Return the detector's scores as objects × classes: the user's, once there are some."""
+    renamed = dict(table.target.renamed)
+    names = [renamed.get(name, name) for name in objects.class_names]
+    of_interest = np.array(names, object)[are_of_interest(objects.class_names)]
+    classes = table.classes or list(dict.fromkeys(of_interest))
+    is_class = np.equal.outer(np.array(names, object), np.array(classes, object))
+    return classes, is_class[objects.classes[found]] * objects.scores[found, None]

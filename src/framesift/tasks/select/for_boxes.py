@@ -1,0 +1,98 @@
+"""A round for the target `boxes`: by the objects in frames, and by whole frames where none is."""
+
+from dataclasses import replace
+from functools import partial
+from math import ceil
+
+import numpy as np
+
+from framesift.errors import BadValueError
+from framesift.execution.progress import announce
+from framesift.execution.workers import Workers
+from framesift.selectors.by_objects import select_frames
+from framesift.selectors.ledger import Selection
+from framesift.selectors.limits import Limits
+from framesift.storage.journal import Journal
+from framesift.storage.objects import Objects
+from framesift.storage.table import SampleTable
+from framesift.tasks.detect.detection import has_predictions, with_objects
+from framesift.tasks.select.candidates import Candidates
+from framesift.tasks.select.object_pools import object_pool
+from framesift.tasks.select.request import Budget, Request
+from framesift.tasks.select.shortlist import shortlisted
+
+USUAL_BOXES = 10  # in a frame, to size the shortlist for a budget in boxes
+
+
+def object_selector(
+    journal: Journal,
+    table: SampleTable,
+    request: Request,
+    candidates: Candidates,
+    by_frames: partial[Selection],
+    workers: Workers,
+) -> partial[Selection]:
+    """Return what takes `limits`, as `by_frames` does, which is `select` with its other options."""
+    if request.strategy == "random":
+        if request.budget.boxes or request.favour:
+            raise BadValueError("random picks take no `favour=`, and no `budget=` in boxes")
+        return partial(_then_detect, journal, table, by_frames, workers)
+    picks = _likely_picks(table, request.budget, candidates, by_frames.keywords["budget"])
+    objects = shortlisted(journal, table, candidates, picks, request.seed, workers)
+    announce("Scoring and selecting")
+    pool = object_pool(table, objects, candidates, request.favour, request.seed, workers)
+    if boxes := request.budget.boxes:
+        if not pool.presence.any():
+            raise BadValueError("no object was found in the pool: give `budget=` in frames")
+        boxes -= int(pool.expected_boxes(len(table))[list(candidates.limits.counted)].sum())
+    shared = ("budget", "strategy", "chosen", "mode", "seed", "fan_out")
+    options = {key: by_frames.keywords[key] for key in shared}
+    by_objects = partial(select_frames, pool, len(table), **options)
+    if request.budget.boxes:
+        return partial(by_objects, most_boxes=max(boxes, 1))
+    return partial(_filled, by_objects, by_frames, objects)
+
+
+def _likely_picks(table: SampleTable, budget: Budget, candidates: Candidates, most: int) -> int:
+    if budget.bytes:
+        usual = table.column("bytes")[candidates.limits.eligible].mean()
+        return min(most, ceil(budget.bytes / max(usual, 1)))
+    return min(most, ceil(budget.boxes / USUAL_BOXES)) if budget.boxes else most
+
+
+def _then_detect(
+    journal: Journal,
+    table: SampleTable,
+    by_frames: partial[Selection],
+    workers: Workers,
+    limits: Limits,
+) -> Selection:
+    """Detect in the picks alone, so that their export has boxes to correct."""
+    picked = by_frames(limits=limits)
+    if not has_predictions(objects := Objects(table)):
+        with_objects(journal, objects, picked.indices, workers)
+    return picked
+
+
+def _filled(
+    by_objects: partial[Selection], by_frames: partial[Selection], objects: Objects, limits: Limits
+) -> Selection:
+    """Spend what is left of the budget on whole frames. They may hold what the detector missed."""
+    first = by_objects(limits=limits)
+    if not (left := by_frames.keywords["budget"] - len(first.indices)):
+        return first
+    spent = 0 if limits.costs is None else limits.costs[first.indices].sum()
+    rest = by_frames(
+        budget=left,
+        chosen=np.r_[by_frames.keywords["chosen"], first.indices],
+        limits=replace(
+            limits, counted=[*limits.counted, *first.indices], allowance=limits.allowance - spent
+        ),
+    )
+    notes = np.where(objects.found_in[rest.indices] < 0, "objects unknown", "no new object")
+    return Selection(
+        indices=np.r_[first.indices, rest.indices],
+        scores=np.r_[first.scores, rest.scores],
+        mode=first.mode if len(first.indices) else rest.mode,
+        reasons=(*first.reasons, *map("{}; {}".format, notes, rest.reasons)),
+    )
