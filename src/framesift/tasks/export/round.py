@@ -12,12 +12,14 @@ from PIL import Image
 from framesift.errors import BadValueError, Failure
 from framesift.execution.workers import Threads
 from framesift.formats import cvat, label_studio
+from framesift.formats.box_columns import UNNAMED
 from framesift.formats.manifest import file_name, manifest
 from framesift.formats.rows import class_name
 from framesift.formats.stills import Documents, Still
 from framesift.storage.files import Folder
 from framesift.storage.records import BOXES, Selection
 from framesift.storage.table import SampleTable
+from framesift.tasks.predict.boxes import suggested_boxes
 from framesift.tasks.predict.probabilities import guesses
 from framesift.tasks.select.picks import Pick, recorded_picks
 from framesift.tasks.select.stills import encode_picks
@@ -33,7 +35,7 @@ class Exported:
     manifest: str
     documents: list[str]  # those for the tool
     exported: int
-    guessed: int  # picks with a pre-label
+    guessed: int  # picks with a predicted class or predicted boxes
     bytes: int
     failed: list[Failure]
 
@@ -66,14 +68,15 @@ def export_round(
     documents = {MANIFEST: manifest(listed, files)}
     if format != "folder":
         # Labels that were nudged toward the model would flatter it in a test.
-        if table.model and not round_.held:
-            guessed = guesses(table, table.rows_with(still.id for still in stills))
-            stills = [replace(s, guess=guess) for s, guess in zip(stills, guessed, strict=True)]
+        if stills and not round_.held:
+            stills = _pre_labelled(table, stills, round_)
         offered = _classes(table, stills, classes)
+        only_boxes = table.target.name == BOXES and not round_.packet
+        address = _address(folder, image_url)
         documents |= (
-            cvat.task(stills, *offered)
+            cvat.task(stills, *offered, only_boxes=only_boxes)
             if format == "cvat"
-            else label_studio.project(stills, *offered, _address(folder, image_url))
+            else label_studio.project(stills, *offered, address, only_boxes=only_boxes)
         )
     table_url, *others = _write_beside(folder, documents)
     return Exported(
@@ -83,7 +86,7 @@ def export_round(
         manifest=table_url,
         documents=others,
         exported=len(listed),
-        guessed=sum(still.guess is not None for still in stills),
+        guessed=sum(bool(still.guess or still.boxes) for still in stills),
         bytes=size + sum(map(len, documents.values())),
         failed=failed,
     )
@@ -119,13 +122,25 @@ def still_of(pick: Pick, file: str, data: bytes) -> Still:
     return Still(pick.id, file, pick.source, pick.time, size)
 
 
+def _pre_labelled(table: SampleTable, stills: list[Still], round_: Selection) -> list[Still]:
+    rows = table.rows_with(still.id for still in stills)
+    if table.target.name != BOXES and table.model:
+        guessed = zip(stills, guesses(table, rows), strict=True)
+        return [replace(still, guess=guess) for still, guess in guessed]
+    if table.target.name == BOXES and not round_.packet:
+        suggested = zip(stills, suggested_boxes(table, rows), strict=True)
+        return [replace(still, boxes=boxes, scores=scores) for still, (boxes, scores) in suggested]
+    return stills
+
+
 def _classes(
     table: SampleTable, stills: list[Still], more: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """Return the classes of frames, without those that were corrected away, and of boxes."""
     asked, of_boxes = [*filter(None, map(class_name, more))], table.snapshot.target(BOXES).classes
     if table.target.name == BOXES:
-        return [], list(dict.fromkeys(of_boxes + asked))
+        suggested = sorted({name for still in stills for name, _ in still.boxes})
+        return [], list(dict.fromkeys(of_boxes + suggested + asked)) or [UNNAMED]
     in_use = [name for name, count in table.class_counts().items() if count]
     guessed = sorted({still.guess[0] for still in stills if still.guess})
     return list(dict.fromkeys(in_use + guessed + asked)), of_boxes
