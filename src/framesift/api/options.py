@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from framesift.api.parsing import parse_budget, parse_moment, parse_seconds
 from framesift.errors import BadValueError
 from framesift.formats.rows import LabelRow, class_name
+from framesift.models.detectors.detections import MIN_SCORE
+from framesift.models.detectors.names import detector_name
 from framesift.storage.files import plain_url
 from framesift.storage.records import MICROSECONDS
 from framesift.tasks.select.request import Request, Scope
@@ -21,7 +23,6 @@ Path = str | os.PathLike[str]
 Names = Path | Iterable[Path]  # one, or several
 
 LONGEST_TARGET = 100  # characters
-MIN_SCORE = 0.05  # as other detectors have it for their evaluation
 
 
 def listed(names: Names | None) -> list[str]:
@@ -42,6 +43,10 @@ def target_name(name: str | None) -> str | None:
 
 def class_names(text: str) -> list[str]:
     return list(filter(None, map(class_name, text.split(","))))
+
+
+def named_detector(asked: Path | None) -> str | None:
+    return None if asked is None else detector_name(os.fspath(asked))
 
 
 def min_score(asked: float | None) -> float:
@@ -115,6 +120,7 @@ def request(
     priority: Path | None = None,
     packet: float | str | None = None,
     favour: str | Sequence[str] | None = None,
+    detector: Path | None = None,
     only: Collection[str] | None = None,
 ) -> Request:
     """The options of `Store.select`. It raises on a wrong one, so it also serves to check them."""
@@ -138,4 +144,5 @@ def request(
         packet=length,
         priority=read_scores(os.fspath(priority)) if priority else (),
         favour=[name for names in listed(favour) for name in class_names(names)],
+        detector=named_detector(detector),
     )

@@ -176,14 +176,13 @@ class Store:
         workers: int | None = None,
     ) -> Detected:
         """Find the objects in frames with a `detector`, or read them from its `predictions`."""
-        from framesift.models.detectors.names import detector_name
         from framesift.storage.objects import Objects
         from framesift.tasks.detect.detection import detect, import_predictions
         from framesift.tasks.select.candidates import in_scope
 
         if detector is not None and predictions is not None:
             raise BadValueError("give `detector=` or `predictions=`, and not both")
-        name = None if detector is None else detector_name(os.fspath(detector))
+        name = options.named_detector(detector)
         table = self.refresh().table(BOXES)
         wanted = in_scope(table, options.scope(source, since))
         with workers_at(scheduler, workers) as running:
@@ -204,8 +203,8 @@ class Store:
         """Pick frames that were not picked before, and record the round.
 
         `limits` takes `target`, `strategy`, `seed`, `per_source`, `per_camera`, `min_gap`, `since`,
-        `source`, `priority`, `packet` and `favour`. `holdout` first sets a random test set aside.
-        Nothing is picked if an earlier round has one of the `idempotency_keys`.
+        `source`, `priority`, `packet`, `favour` and `detector`. `holdout` first sets a random test
+        set aside. Nothing is picked if an earlier round has one of the `idempotency_keys`.
         """
         from framesift.api.notebook import Round
         from framesift.tasks.select.holdout import hold_out

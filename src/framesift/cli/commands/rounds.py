@@ -33,6 +33,7 @@ def select(
     source: options.Patterns = None,
     priority: options.Priority = None,
     favour: options.Favour = None,
+    detector: options.Detector = None,
     packet: Annotated[
         str | None, Option(metavar="LENGTH", help="Pick stretches of video, such as 5s.")
     ] = None,

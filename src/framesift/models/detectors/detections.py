@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 LEAST_SCORE = 0.2
+MIN_SCORE = 0.05  # of a box that a model predicts, as other detectors have it for evaluation
 MOST_OBJECTS = 300  # in one frame
 
 

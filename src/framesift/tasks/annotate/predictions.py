@@ -56,6 +56,12 @@ def read_predictions(snapshot: Snapshot, path: str) -> Predictions:
     return Predictions(classes=classes, frames=frames, unmatched=unmatched)
 
 
+def require_predictions(path: str) -> None:
+    with reaching(url := plain_url(path)):
+        if not filesystem(url).exists(url):
+            raise BadValueError(f"there is no file of predictions {url}: check the path")
+
+
 def _read(url: str) -> list[BoxColumns]:
     folder, name = posixpath.split(url)
 
@@ -65,9 +71,8 @@ def _read(url: str) -> list[BoxColumns]:
         boxes = read_file(data, url, others, lambda file: read_bytes(f"{folder}/{file}"))
         return [boxes] if boxes else []
 
+    require_predictions(url)
     with reaching(url):
-        if not filesystem(url).exists(url):
-            raise BadValueError(f"there is no file of predictions {url}: check the path")
         if files := read_path(url, one, read_bundle):
             return files
     raise BadValueError(f"{url} holds no predicted boxes: give {READABLE}")

@@ -55,20 +55,25 @@ def pictured(samples: Samples) -> np.ndarray:
     return (samples.kinds != "features")[samples.sources]
 
 
+def detected_by(objects: Objects, detector: str | None, workers: Workers) -> np.ndarray:
+    """Return whether each sample has objects: by the `detector` as it is now, if one is named."""
+    if not detector:
+        return objects.found_in >= 0
+    weights = None
+    if any(segment.detector == detector for segment in objects.segments):
+        (weights,) = workers.completed(weights_of, [detector], wants_gpu=True)
+    is_same = [(at.detector, at.weights) == (detector, weights) for at in objects.segments]
+    return np.array([*is_same, False])[objects.segment_of]
+
+
 def detect(
     journal: Journal, objects: Objects, wanted: np.ndarray, detector: str | None, workers: Workers
 ) -> Detected:
     """Detect in the `wanted` samples that have no objects, or none by the `detector` named."""
-    samples, is_done = objects.samples, objects.found_in >= 0
+    samples = objects.samples
     if not pictured(samples).any():
         raise BadValueError(NO_PICTURES)
-    if detector:
-        weights = None
-        if any(segment.detector == detector for segment in objects.segments):
-            (weights,) = workers.completed(weights_of, [detector], wants_gpu=True)
-        is_same = [(at.detector, at.weights) == (detector, weights) for at in objects.segments]
-        is_done = np.array([*is_same, False])[objects.segment_of]
-    wanted = wanted & pictured(samples)
+    wanted, is_done = wanted & pictured(samples), detected_by(objects, detector, workers)
     due = np.flatnonzero(wanted & ~is_done)
     # An unchanged frame needs a look of its own only to replace objects that it has itself.
     rows = np.unique(np.where(objects.found_in[due] == due, due, samples.origins[due]))
@@ -78,13 +83,19 @@ def detect(
     return replace(detected, unchanged=unchanged, skipped=int(wanted.sum()) - len(due))
 
 
-def with_objects(journal: Journal, objects: Objects, rows: np.ndarray, workers: Workers) -> Objects:
-    """Detect in those of some samples that have no objects, as far as their frames can be had."""
+def with_objects(
+    journal: Journal,
+    objects: Objects,
+    rows: np.ndarray,
+    workers: Workers,
+    detector: str | None = None,
+) -> Objects:
+    """`detect` in some rows, as far as their frames can be had, and return the store's objects."""
     wanted = np.zeros(len(objects.samples), bool)
     wanted[rows] = True
-    if not (wanted & (objects.found_in < 0) & pictured(objects.samples)).any():
+    if not (wanted & ~detected_by(objects, detector, workers) & pictured(objects.samples)).any():
         return objects
-    detect(journal, objects, wanted, None, workers)
+    detect(journal, objects, wanted, detector, workers)
     return Objects(objects.samples, journal.snapshot.object_segments)
 
 

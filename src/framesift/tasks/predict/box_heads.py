@@ -1,5 +1,6 @@
 """A store's box head: what it learns from, and what it makes of the store's objects."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from framesift.errors import TooFewLabelsError
 from framesift.execution.progress import track
-from framesift.execution.workers import Workers
+from framesift.execution.workers import Threads, Workers
 from framesift.models.objects.examples import Examples, Truth
 from framesift.models.objects.head import BoxHead, Proposals
 from framesift.selectors.pool import Block, FanOut, Pool
@@ -32,10 +33,11 @@ def proposals_of(objects: Objects) -> Proposals:
     return Proposals(objects.features, objects.boxes, objects.scores, keys[objects.classes])
 
 
-def training_frames(table: SampleTable, seed: int) -> np.ndarray:
+def training_frames(table: SampleTable, seed: int, wanted: np.ndarray | None = None) -> np.ndarray:
     """Return rows that people marked with boxes, in order. None is of the test set."""
     rows = np.array(sorted(table.boxes), np.int64)
     rows = rows[~table.held_out()[rows]]
+    rows = rows if wanted is None else rows[wanted[rows]]
     return np.sort(np.random.default_rng(seed).permutation(rows)[:MOST_FRAMES])
 
 
@@ -80,6 +82,16 @@ def stored_model(table: SampleTable) -> BoxModel | None:
     arrays = read_group(table.snapshot.folder, model.name)
     del arrays[SOURCES]
     return BoxModel(BoxHead(**arrays), list(model.classes))
+
+
+def fitted_model(
+    table: SampleTable, objects: Objects, seed: int = 0, workers: Workers | None = None
+) -> BoxModel | None:
+    """Return a model of the present labels, which is not stored, if they allow one."""
+    with suppress(TooFewLabelsError):
+        examples = examples_of(table, objects, training_frames(table, seed))
+        return BoxModel(fit(examples, seed, workers or Threads())[0], table.classes)
+    return None
 
 
 def apply(

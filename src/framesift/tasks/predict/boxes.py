@@ -1,4 +1,4 @@
-"""Predicted boxes, frame by frame: the stored model's or, before there is one, the detector's."""
+"""Predicted boxes, frame by frame: a model's or, before there are labels, the detector's."""
 
 from collections.abc import Callable, Iterator
 
@@ -11,7 +11,7 @@ from framesift.models.objects.road_users import are_of_interest
 from framesift.selectors.pool import FanOut
 from framesift.storage.objects import Objects
 from framesift.storage.table import SampleTable
-from framesift.tasks.predict.box_heads import apply, proposals_of, stored_model
+from framesift.tasks.predict.box_heads import apply, fitted_model, proposals_of, stored_model
 
 SUGGESTED = 0.5  # the least probability of a box that a labeller is shown
 
@@ -44,7 +44,7 @@ def predicted_boxes(
     looked_at, places = np.unique(objects.found_in[rows], return_inverse=True)
     found, frames = objects.of(looked_at[looked_at >= 0])
     frames += (looked_at < 0).sum()
-    if model := stored_model(table):
+    if model := stored_model(table) or fitted_model(table, objects):
         classes, probabilities, boxes = apply(model, proposals_of(objects)[found], fan_out)
     else:
         classes, probabilities = detector_probabilities(table, objects, found)
@@ -54,12 +54,17 @@ def predicted_boxes(
     return classes, (decode(probabilities[span], boxes[span], least) for span in spans)
 
 
+def detector_classes(table: SampleTable, objects: Objects) -> list[str]:
+    """Return the detector's classes, under the names that the user has given them since."""
+    renamed = dict(table.target.renamed)
+    return [renamed.get(name, name) for name in objects.class_names]
+
+
 def detector_probabilities(
     table: SampleTable, objects: Objects, found: np.ndarray
 ) -> tuple[list[str], np.ndarray]:
     """Return the detector's scores as objects × classes: the user's, once there are some."""
-    renamed = dict(table.target.renamed)
-    names = [renamed.get(name, name) for name in objects.class_names]
+    names = detector_classes(table, objects)
     of_interest = np.array(names, object)[are_of_interest(objects.class_names)]
     classes = table.classes or list(dict.fromkeys(of_interest))
     is_class = np.equal.outer(np.array(names, object), np.array(classes, object))

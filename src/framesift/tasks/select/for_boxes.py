@@ -14,10 +14,12 @@ from framesift.selectors.ledger import Selection
 from framesift.selectors.limits import Limits
 from framesift.storage.journal import Journal
 from framesift.storage.objects import Objects
+from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
 from framesift.tasks.detect.detection import has_predictions, with_objects
-from framesift.tasks.select.candidates import Candidates
+from framesift.tasks.select.candidates import Candidates, candidates_for
 from framesift.tasks.select.object_pools import object_pool
+from framesift.tasks.select.priorities import priorities
 from framesift.tasks.select.request import Budget, Request
 from framesift.tasks.select.shortlist import shortlisted
 
@@ -36,9 +38,8 @@ def object_selector(
     if request.strategy == "random":
         if request.budget.boxes or request.favour:
             raise BadValueError("random picks take no `favour=`, and no `budget=` in boxes")
-        return partial(_then_detect, journal, table, by_frames, workers)
-    picks = _likely_picks(table, request.budget, candidates, by_frames.keywords["budget"])
-    objects = shortlisted(journal, table, candidates, picks, request.seed, workers)
+        return partial(_then_detect, journal, table, by_frames, request.detector, workers)
+    objects = _objects(journal, table, request, candidates, by_frames.keywords["budget"], workers)
     announce("Scoring and selecting")
     pool = object_pool(table, objects, candidates, request.favour, request.seed, workers)
     if boxes := request.budget.boxes:
@@ -53,6 +54,27 @@ def object_selector(
     return partial(_filled, by_objects, by_frames, objects)
 
 
+def detect_ahead(journal: Journal, request: Request, workers: Workers) -> None:
+    """Do a round's detection as a step of its own. The round then finds it done."""
+    table = SampleTable(journal.latest(), BOXES)
+    priority = priorities(request.priority, table)[0] if request.priority else None
+    candidates = candidates_for(table, request, priority, np.empty(0, np.int64))
+    if request.strategy != "random" and (pool := int(candidates.limits.eligible.sum())):
+        _objects(journal, table, request, candidates, request.budget.picks(pool), workers)
+
+
+def _objects(
+    journal: Journal,
+    table: SampleTable,
+    request: Request,
+    candidates: Candidates,
+    most: int,
+    workers: Workers,
+) -> Objects:
+    picks = _likely_picks(table, request.budget, candidates, most)
+    return shortlisted(journal, table, candidates, picks, request.seed, workers, request.detector)
+
+
 def _likely_picks(table: SampleTable, budget: Budget, candidates: Candidates, most: int) -> int:
     if budget.bytes:
         usual = table.column("bytes")[candidates.limits.eligible].mean()
@@ -64,13 +86,14 @@ def _then_detect(
     journal: Journal,
     table: SampleTable,
     by_frames: partial[Selection],
+    detector: str | None,
     workers: Workers,
     limits: Limits,
 ) -> Selection:
     """Detect in the picks alone, so that their export has boxes to correct."""
-    picked = by_frames(limits=limits)
-    if not has_predictions(objects := Objects(table)):
-        with_objects(journal, objects, picked.indices, workers)
+    picked, objects = by_frames(limits=limits), Objects(table)
+    if detector or not has_predictions(objects):
+        with_objects(journal, objects, picked.indices, workers, detector)
     return picked
 
 

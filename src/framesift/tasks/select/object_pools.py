@@ -1,16 +1,20 @@
 """What the selectors know of a store's objects."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
 from framesift.errors import BadValueError, TooFewLabelsError
 from framesift.execution.workers import Workers
 from framesift.models.objects.examples import Examples
+from framesift.models.objects.head import Proposals
 from framesift.models.objects.road_users import are_of_interest
 from framesift.selectors.object_pool import ObjectPool
+from framesift.selectors.pool import FanOut
+from framesift.storage.layouts import text_key
 from framesift.storage.objects import Objects
 from framesift.storage.table import SampleTable
 from framesift.tasks.predict import box_heads
@@ -19,6 +23,16 @@ from framesift.tasks.select.candidates import Candidates
 
 FAVOUR = 10  # times a class's weight
 LISTED = 12  # classes, in an error
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a round knows of the labels."""
+
+    rows: np.ndarray  # of the frames that a model learns from, rising
+    examples: Examples  # of those
+    classes: list[str]
+    counts: Mapping[str, int]  # boxes of each class
 
 
 def object_pool(
@@ -31,25 +45,52 @@ def object_pool(
 ) -> ObjectPool:
     """Return the objects of the frames that are on offer or chosen."""
     rows = np.r_[candidates.chosen, np.flatnonzero(candidates.limits.eligible)]
-    # Of frames that share their objects, one stands for all: one that is chosen, if any is.
-    rows = np.sort(rows[np.unique(objects.found_in[rows], return_index=True)[1]])
+    rows = distinct_frames(rows, objects.found_in)
     found, places = objects.of(rows)
     trained_on = box_heads.training_frames(table, seed)
     examples = box_heads.examples_of(table, objects, trained_on)
-    proposals, counts = box_heads.proposals_of(objects)[found], _counts(table)
-    if model := _model(table, examples, seed, workers):
-        classes, probabilities, _ = box_heads.apply(model, proposals, workers.fan_out)
+    return pool_of(
+        box_heads.proposals_of(objects)[found],
+        rows,
+        places,
+        known=objects.class_names,
+        labels=Labels(trained_on, examples, table.classes, _counts(table)),
+        model=_model(table, examples, seed, workers),
+        favour=favour,
+        fan_out=workers.fan_out,
+    )
+
+
+def distinct_frames(rows: np.ndarray, found_in: np.ndarray) -> np.ndarray:
+    """Of frames that share their objects, the first stands for all. Return those in order."""
+    return np.sort(rows[np.unique(found_in[rows], return_index=True)[1]])
+
+
+def pool_of(
+    proposals: Proposals,
+    rows: np.ndarray,
+    places: np.ndarray,
+    *,
+    known: list[str],
+    labels: Labels,
+    model: BoxModel | None,
+    favour: Sequence[str] = (),
+    fan_out: FanOut = map,
+) -> ObjectPool:
+    """`places` has each object's position in `rows`, and `known` the detector's classes."""
+    if model:
+        classes, probabilities, _ = box_heads.apply(model, proposals, fan_out)
         interest = _favoured(favour, classes, np.ones(len(classes)), "the labels")
     else:
-        known = objects.class_names
         interest = _favoured(favour, known, are_of_interest(known), "the detector")
         codes = np.flatnonzero(interest)
         classes, interest = [known[code] for code in codes], interest[codes]
-        probabilities = np.equal.outer(objects.classes[found], codes) * proposals.scores[:, None]
+        keys = np.array(list(map(text_key, classes)), np.uint64)
+        probabilities = np.equal.outer(proposals.classes, keys) * proposals.scores[:, None]
     scale = 1.0
-    if model and classes == table.classes:
-        labelled = rows[np.isin(rows, trained_on)]
-        shown = examples.of_frames(trained_on.searchsorted(labelled))
+    if model and classes == labels.classes:
+        labelled = rows[np.isin(rows, labels.rows)]
+        shown = labels.examples.of_frames(labels.rows.searchsorted(labelled))
         probabilities[np.isin(rows, labelled)[places]] = shown.targets()
         scale = shown.boxes_per_object()
     return ObjectPool(
@@ -57,7 +98,7 @@ def object_pool(
         frames=rows[places],
         probabilities=probabilities,
         classes=classes,
-        labelled=[counts.get(name, 0) for name in classes],
+        labelled=[labels.counts.get(name, 0) for name in classes],
         is_learned=model is not None,
         interest=interest,
         boxes_per_object=scale,

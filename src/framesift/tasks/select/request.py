@@ -52,3 +52,14 @@ class Request:
     packet: int | None = None  # likewise
     priority: Sequence[tuple[LabelRow, float]] = ()  # the rows of a file, with their scores
     favour: Sequence[str] = ()  # classes of boxes
+    detector: str | None = None  # for the frames that lack its objects
+
+    @property
+    def box_option(self) -> str | None:
+        """An option that was given and that only a round for boxes takes, as an error names it."""
+        given = {
+            "a `budget=` in boxes": self.budget.boxes,
+            "`favour=`": self.favour,
+            "`detector=`": self.detector,
+        }
+        return next((name for name, value in given.items() if value), None)

@@ -49,9 +49,8 @@ def _choose(
     announce("Scoring and selecting")
     budget = request.budget
     by_objects = table.target.name == BOXES and not request.packet
-    if (budget.boxes or request.favour) and not by_objects:
-        asked = "a `budget=` in boxes" if budget.boxes else "`favour=`"
-        raise BadValueError(f'{asked} needs `target="boxes"`, and no `packet=`')
+    if request.box_option and not by_objects:
+        raise BadValueError(f'{request.box_option} needs `target="boxes"`, and no `packet=`')
     priority, unmatched = priorities(request.priority, table) if request.priority else (None, [])
     candidates = candidates_for(table, request, priority, table.rows_with(p.id for p in kept))
     pool = int(candidates.limits.eligible.sum()) + len(kept)

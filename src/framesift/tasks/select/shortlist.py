@@ -10,7 +10,7 @@ from framesift.selectors.api import select
 from framesift.storage.journal import Journal
 from framesift.storage.objects import Objects
 from framesift.storage.table import SampleTable
-from framesift.tasks.detect.detection import has_predictions, pictured, with_objects
+from framesift.tasks.detect.detection import detected_by, has_predictions, pictured, with_objects
 from framesift.tasks.predict.box_heads import training_frames
 from framesift.tasks.select.candidates import Candidates
 
@@ -24,6 +24,7 @@ def shortlisted(
     picks: int,
     seed: int,
     workers: Workers,
+    detector: str | None = None,
 ) -> Objects:
     """Return the store's objects, once the labelled frames and a shortlist of others have some.
 
@@ -31,11 +32,12 @@ def shortlisted(
     dry run, or a run that was stopped, does not make the next one detect again.
     """
     objects, limits = Objects(table), candidates.limits
-    is_detected = objects.found_in >= 0
-    if has_predictions(objects) and is_detected[limits.eligible].any():
+    is_detected = detected_by(objects, detector, workers)
+    if not detector and has_predictions(objects) and is_detected[limits.eligible].any():
         return objects
     is_new = [at.generation > table.snapshot.summary.pool_changed for at in objects.segments]
-    fresh = objects.found_in[np.array([*is_new, False])[objects.segment_of] & limits.eligible]
+    is_fresh = np.array([*is_new, False])[objects.segment_of] & is_detected
+    fresh = objects.found_in[is_fresh & limits.eligible]
     wanted = max(LEAST_FRAMES, PER_PICK * picks) - len(np.unique(fresh))
     rows = np.flatnonzero(limits.eligible & ~is_detected & pictured(table))
     rows = rows[np.unique(table.origins[rows], return_index=True)[1]] if wanted > 0 else rows[:0]
@@ -52,4 +54,5 @@ def shortlisted(
             limits=replace(limits, eligible=eligible, quotas=quotas, min_gap=0),
             fan_out=workers.fan_out,
         ).indices
-    return with_objects(journal, objects, np.r_[rows, training_frames(table, seed)], workers)
+    rows = np.r_[rows, training_frames(table, seed)]
+    return with_objects(journal, objects, rows, workers, detector)

@@ -21,13 +21,17 @@ def require_boxes(table: SampleTable) -> None:
 
 
 def labelled_objects(
-    journal: Journal, table: SampleTable, rows: np.ndarray, workers: Workers
+    journal: Journal,
+    table: SampleTable,
+    rows: np.ndarray,
+    workers: Workers,
+    detector: str | None = None,
 ) -> Objects:
     """Return the store's objects, once these labelled rows have theirs."""
     objects = Objects(table, journal.latest().object_segments)
-    if has_predictions(objects) and (objects.found_in[rows] >= 0).any():
+    if not detector and has_predictions(objects) and (objects.found_in[rows] >= 0).any():
         return objects  # the file leaves out the frames in which its detector found nothing
-    return with_objects(journal, objects, rows, workers)
+    return with_objects(journal, objects, rows, workers, detector)
 
 
 def train_boxes(journal: Journal, table: SampleTable, seed: int, workers: Workers) -> Trained:
