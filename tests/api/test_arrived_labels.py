@@ -98,6 +98,17 @@ def test_training_is_due_only_while_labels_are_new(inbox, filled):
         assert untrained_labels(store) is None
 
 
+def test_boxes_that_arrive_make_their_target_due_and_no_other(inbox, filled):
+    (inbox / "a.csv").write_text("video,time,class,x,y,w,h\nclip-7,0,van,9,9,20,20")
+    aged(inbox / "a.csv")
+    sweep(inbox, filled)
+    store = open_store(filled)
+    assert untrained_labels(store)[0] == untrained_labels(store, "boxes")[0] == "boxes"
+    assert untrained_labels(store, "classes") is None
+    note_trained(store, *untrained_labels(store))
+    assert untrained_labels(store, "boxes") is None
+
+
 def test_training_one_target_does_not_make_another_due(inbox, filled):
     store, targets = open_store(filled), {"weather": "wet", "traffic": "jam"}
     for target, label in targets.items():

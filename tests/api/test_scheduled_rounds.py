@@ -31,8 +31,13 @@ def test_runs_at_once_spend_one_budget(filled):
         assert set(threads.map(rounds_after, [filled] * 4, "abcd")) == {1}
 
 
+def test_unset_options_for_boxes_do_not_make_a_request_a_new_one(filled):
+    assert rounds_after(filled, "monday") == 1
+    assert rounds_after(filled, "tuesday", favour=None, detector=None) == 1
+
+
 def test_each_target_has_a_budget_of_its_own(filled):
-    days = {"monday": "weather", "tuesday": "boxes", "wednesday": "weather"}
+    days = {"monday": "weather", "tuesday": "light", "wednesday": "weather"}
     assert [rounds_after(filled, day, target=target) for day, target in days.items()] == [1, 2, 2]
 
 

@@ -37,18 +37,23 @@ SETUP = {
     "folder_labels": True,
     "label_column": "kind",
 }
+FOR_BOXES = {"favour": None, "detector": None}
 FILES = {"store": "store", "labels": "labels.csv", "report": "report.html"}
 LEARN = {"train": False, "finetune": True, "epochs": 2, "experiment": EXPERIMENT}
 RUN = {"sources": ["video"], "request": REQUEST, "fps": 2, "embedder": "dinov2", "setup": SETUP}
 
 
 @pytest.mark.parametrize(
-    ("job", "stored"),
+    ("job", "stored", "unset"),
     [
-        (SelectJob, REQUEST | {"store": "store", "exports": "exports"}),
-        (LearnJob, FILES | LEARN),
-        (Job, FILES | RUN | {"note": "A note."}),
+        (SelectJob, REQUEST | {"store": "store", "exports": "exports"}, FOR_BOXES),
+        (LearnJob, FILES | LEARN, {"detector": None}),
+        (
+            Job,
+            FILES | RUN | {"note": "A note."},
+            {"predictions": None, "request": REQUEST | FOR_BOXES},
+        ),
     ],
 )
-def test_parameters_that_were_stored_without_a_target_keep_their_meaning(job, stored):
-    assert job.model_validate(stored).model_dump(mode="json") == stored | {"target": None}
+def test_parameters_that_were_stored_without_a_target_keep_their_meaning(job, stored, unset):
+    assert job.model_validate(stored).model_dump(mode="json") == stored | unset | {"target": None}

@@ -8,14 +8,18 @@ from functools import partial
 from pathlib import Path
 
 import httpx
+import numpy as np
 import psutil
 import pytest
 from command import call, free_port, is_alive, result_of, serving, start, wait_until
+from detectors import write_constant_detector
 from distributed import Client, LocalCluster, get_task_stream
 from stores import made_up_store, scenes
+from streets import write_labels, write_street
 
 from framesift import open_store
 from framesift.storage.files import Folder
+from framesift.tasks.select.shortlist import LEAST_FRAMES
 
 pytestmark = pytest.mark.xdist_group("run")
 
@@ -56,14 +60,20 @@ def test_the_demo_ends_by_naming_its_report_and_prints_no_logs(tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("\n") == 1
     assert "synthetic" in done.stderr
-    page = Path(done.stdout.splitlines()[-1].removeprefix("Report: ")).read_text("utf-8")
+    reports = [line for line in done.stdout.splitlines() if line.startswith("Report: ")]
+    assert done.stdout.endswith(f"{reports[-1]}\n")
+    page, of_boxes = (Path(line.removeprefix("Report: ")).read_text("utf-8") for line in reports)
+    assert "simulated errors" in of_boxes
+    assert "mAP50 of" in of_boxes
+    assert of_boxes.partition("best first")[2].count("data:image/jpeg") == 12
+    assert all(f" {rare}, of which" in of_boxes for rare in ("ambulance", "pedestrian"))
     assert "synthetic" in page
     picks = page.partition("best first")[2].partition("Timelines")[0]
     assert picks.count("data:image/jpeg") == 50
     assert all(f">{rare}<" in picks for rare in ("ambulance", "bus", "pedestrian", "truck"))
     assert last("state_type", "flow_run") == "COMPLETED"
     assert last("state_type", "task_run") == "COMPLETED"
-    assert "50 of 720 frames" in last("data", "artifact")
+    assert "12 of 720 frames" in last("data", "artifact")
     assert not (tmp_path / "framesift-store").exists()
 
 
@@ -120,6 +130,40 @@ def test_training_and_federated_rounds_are_flow_runs_with_artifacts(cluster, sto
     assert trained["model"]["version"] == 1
     assert len({job["worker"] for job in stream.data if job["key"].startswith("simulate")}) == 2
     assert sum(job["key"].startswith("take_turn") for job in stream.data) == 4
+
+
+def test_a_run_for_boxes_detects_on_a_shortlist_as_a_task_of_its_own(
+    cluster, tiny, store, tmp_path
+):
+    truth = write_street(tmp_path / "images", frames=150)
+    labels = write_labels(tmp_path / "boxes.csv", truth, list(truth)[:10])
+    left, top, right, bottom = np.array([box[1:] for box in truth["000.png"]]).T / 3
+    places = [(left + right) / 2, 14 + (top + bottom) / 2, right - left, bottom - top]
+    found = [*places, np.full(len(left), 0.9), np.zeros(len(left))]
+    names = {"task": "detect", "names": {0: "car", 1: "bus"}}
+    detector = write_constant_detector(tmp_path / "own.onnx", np.array(found), **names)
+    words = [tmp_path / "images", "--target", "boxes", "--budget", 5, "--labels", labels]
+    words += ["--detector", detector, "--favour", "bus", "--embedder", tiny, "--store", store]
+    result, _ = run_watching(cluster, *words)
+    assert (len(result["samples"]), result["stream"], result["curves"]) == (5, [], {})
+    assert result["model"]["target"] == "boxes"
+    segments = open_store(store).snapshot.object_segments
+    assert {segment.detector for segment in segments} == {str(detector)}
+    assert sum(segment.frames for segment in segments) == LEAST_FRAMES + 10
+    assert "detect_ahead" in last("group_concat(name)", "task_run")
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (["--predictions", "none.csv"], "--predictions needs --target boxes"),
+        (["--predictions", "none.csv", "--target", "boxes"], "no file of predictions"),
+    ],
+)
+def test_wrong_options_for_boxes_are_refused_before_a_store_is_made(tmp_path, words, complaint):
+    done = call("run", tmp_path, "--budget", 5, *words, cwd=tmp_path)
+    assert (done.returncode, complaint in done.stderr) == (2, True), done.stderr
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_each_target_of_a_run_has_its_own_round_and_model(cluster, filled, clips, tmp_path):

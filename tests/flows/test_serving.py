@@ -391,6 +391,7 @@ def test_it_stops_cleanly_and_no_credential_was_written_anywhere(site):
         (["--cron", "daily"], "--cron 'daily' is not a schedule"),
         (["--watch", "nowhere"], "does not exist"),
         (["--target", " "], "--target must be"),
+        (["--budget", "500boxes"], "needs --target boxes"),
     ],
 )
 def test_a_wrong_call_is_refused_before_anything_starts(tmp_path, words, complaint):

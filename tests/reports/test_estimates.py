@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from framesift.reports.estimates import gain_over_groups, share_of
+from framesift.reports.estimates import gain_over_groups, jackknifed, share_of
 
 
 def test_with_a_sample_to_a_group_the_interval_is_wilsons():
@@ -25,3 +25,11 @@ def test_the_intervals_hold_the_truth_about_95_times_in_100():
         false_alarms += gain_over_groups(first.astype(int) - second, groups).is_clear
     assert 365 <= covered <= 395
     assert 5 <= false_alarms <= 35
+
+
+def test_the_jackknife_of_a_mean_is_students_interval():
+    values = np.random.default_rng(0).normal(50, 5, 8)
+    without = np.array([np.delete(values, at).mean() for at in range(8)])
+    expected = 2.365 * values.std(ddof=1) / np.sqrt(8)
+    assert jackknifed(values.mean(), without).noise == pytest.approx(expected, rel=1e-3)
+    assert jackknifed(100, np.full(8, 100), least=20).noise == 20

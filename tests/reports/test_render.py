@@ -8,14 +8,18 @@ from io import BytesIO
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
-from PIL import Image
+from PIL import Image, ImageColor
 from playwright.sync_api import sync_playwright
 
 from framesift.errors import TooFewLabelsError
 from framesift.reports.answers import answers, random_needs
 from framesift.reports.assessment import Assessment
+from framesift.reports.box_answers import box_answers
+from framesift.reports.box_assessment import BoxAssessment, Precision, Scores
 from framesift.reports.content import Diversity, PoolMap, Report, RoundView, Shown, Timeline
-from framesift.reports.evaluation import LOGISTIC, Evaluation, Saving
+from framesift.reports.drawing import COLOURS, Outline, thumbnail
+from framesift.reports.estimates import Gain
+from framesift.reports.evaluation import LOGISTIC, BoxEvaluation, Evaluation, Saving
 from framesift.reports.render import report_pages
 
 NASTY = '<script>"x"</script> | [a](b) *c*\n_d_ `e` $\\x$'
@@ -181,3 +185,62 @@ def test_with_no_curve_it_says_why_and_shows_the_coverage():
     page = report_pages(report(ONE_CLASS, ONE_CLASS), "").html
     assert "because there is one class" in page
     assert "70% of the pool, where random picks cover 7%. The last 2 added 20.0 points" in page
+
+
+def box_evaluation(times, boxes_each):
+    """Random picks have 10 boxes a frame."""
+    plain = evaluation(times, noise=0.01)
+    curves = {name: curve[..., :2].copy() for name, curve in plain.curves.items()}
+    curves["auto"][..., 1] = np.multiply(COUNTS, boxes_each)
+    curves["random"][..., 1] = np.multiply(COUNTS + FURTHER, 10)
+    return BoxEvaluation(**vars(plain) | {"curves": curves})
+
+
+@pytest.mark.parametrize(
+    ("curves", "short"),
+    [
+        (box_evaluation(3, 15), "3.0 times fewer frames, 2.0 times fewer boxes"),
+        (box_evaluation(2, 30), "2.0 times fewer frames, no fewer boxes"),
+        (box_evaluation(9, 10), "Over 5.0 times fewer frames, over 5.0 times fewer boxes"),
+        (box_evaluation(0.5, 10), "None: random did better"),
+        (None, "Not simulated"),
+    ],
+)
+def test_a_saving_in_boxes_allows_for_fuller_frames(curves, short):
+    assert box_answers(ONE_CLASS, curves)[1].short == short
+
+
+def test_users_text_stays_text_in_a_report_on_boxes():
+    known = Scores(50, 80, Precision(60, 30), Precision(40, 20))
+    model = BoxAssessment(
+        basis="holdout",
+        frames=30,
+        undetected=0,
+        groups=6,
+        noun="videos",
+        trained_on=100,
+        overall=known,
+        noise=5,
+        shared=known,
+        over_detector=Gain(20, 4),
+        over_half=Gain(3, 1),
+        classes={NASTY: known, "b": replace(known, detector=None)},
+        cameras={f"/video/{NASTY}": known},
+        untested=0,
+        misses=[],
+    )
+    content = replace(report(model, box_evaluation(2, 10)), detectors=[NASTY], failed=[], note="")
+    pages = report_pages(replace(content, round=None, mistakes=[]), "")
+    for html in (pages.html, MarkdownIt().enable("table").render(pages.markdown)):
+        page = Page(html)
+        assert not page.tags & {"script", "em"}
+        assert page.text.count(NASTY) >= 2
+        assert "On the 1 of 2 classes that the detector knows, it is 20.0 points above" in page.text
+
+
+def test_a_box_is_drawn_where_it_lies_on_the_smaller_picture():
+    Image.new("RGB", (640, 480)).save(jpeg := BytesIO(), "JPEG")
+    drawn = thumbnail(jpeg.getvalue(), [Outline("missed", (0.25, 0.5, 0.5, 0.25), NASTY)])
+    pixels = np.asarray(Image.open(BytesIO(drawn)), int)
+    is_line = np.abs(pixels - ImageColor.getrgb(COLOURS["missed"])).max(axis=2) < 80
+    assert np.flatnonzero(is_line[150]).tolist() == [80, 81, 239, 240]

@@ -65,7 +65,7 @@ def import_arrived(
 def untrained_labels(store: Store, target: str | None = None) -> tuple[str, str] | None:
     """Return the target's name and a mark of its labels, unless they were trained on."""
     snapshot = store.refresh().snapshot
-    own = snapshot.target(target_name(target) or snapshot.default_target(boxes=False))
+    own = snapshot.target(store.learned_target(target))
     if not (own.annotations and snapshot.embedder):
         return None
     forgotten = len(snapshot.forgotten)  # forgetting a source can take the model along

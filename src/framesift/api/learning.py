@@ -6,17 +6,24 @@ from datetime import UTC, datetime
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
 from framesift.errors import BadValueError, TooFewLabelsError
 from framesift.execution.workers import Workers
 from framesift.reports.assessment import Assessment
+from framesift.reports.box_assessment import BoxAssessment
+from framesift.reports.evaluation import BoxEvaluation, Curves, Evaluation
 from framesift.reports.figures import figures
 from framesift.storage.journal import Journal
 from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
+from framesift.tasks.evaluate.box_evaluation import evaluate_boxes, simulated_frames
 from framesift.tasks.evaluate.evaluation import Experiment, evaluate
 from framesift.tasks.evaluate.report import Findings, check_destination, write_report
 from framesift.tasks.train.assessment import assess, make_folds
-from framesift.tasks.train.box_training import require_boxes, train_boxes
+from framesift.tasks.train.box_assessment import assess_boxes
+from framesift.tasks.train.box_splits import frames_in_use
+from framesift.tasks.train.box_training import labelled_objects, require_boxes, train_boxes
 from framesift.tasks.train.finetuning import check_tunable
 from framesift.tasks.train.labelled import MOST_CLASSES, require_labels, training_rows
 from framesift.tasks.train.training import Trained, train
@@ -24,6 +31,11 @@ from framesift.tasks.train.training import Trained, train
 P = ParamSpec("P")
 T = TypeVar("T")
 Stage = Callable[[Any], Any]  # wraps each step, which is how a flow makes it a Prefect task
+Results = tuple[
+    Trained | None,
+    Assessment | BoxAssessment | TooFewLabelsError,
+    Evaluation | BoxEvaluation | TooFewLabelsError | None,
+]
 
 
 @dataclass(frozen=True)
@@ -40,11 +52,13 @@ class Learned:
     markdown: str = field(repr=False)  # the report, for a Prefect artifact
 
 
-def check_learnable(table: SampleTable, finetune: bool, report: str | None) -> None:
+def check_learnable(
+    table: SampleTable, finetune: bool, report: str | None, labels_known: bool = False
+) -> None:
     """Refuse a wrong call before any work starts."""
     check_destination(report)
     if table.target.name == BOXES:
-        check_boxes(table, finetune)
+        check_boxes(table, finetune, labels_known)
         return
     try:
         require_labels(table, training_rows(table, 0))
@@ -57,9 +71,11 @@ def check_learnable(table: SampleTable, finetune: bool, report: str | None) -> N
         check_tunable(table)
 
 
-def check_boxes(table: SampleTable, finetune: bool) -> None:
+def check_boxes(table: SampleTable, finetune: bool, labels_known: bool) -> None:
     if finetune:
         raise BadValueError("`finetune=` is for classes: export the boxes, and train your detector")
+    if labels_known:
+        raise BadValueError("`labels_known=` is for classes: leave it out")
     try:
         require_boxes(table)
     except TooFewLabelsError as lack:
@@ -76,13 +92,76 @@ def learn(
     *,
     store_model: bool = True,
     epochs: int | None = None,
+    detector: str | None = None,
     report: str | None = None,
     round_: Findings | None = None,
     stage: Stage | None = None,
 ) -> Learned:
-    """Train or only test a model, simulate the experiment, and report on those and on a round."""
+    """Train or only test a model, simulate the experiment, and report on those and on a round.
 
-    def step(work: Callable[P, T]) -> Callable[P, T | TooFewLabelsError]:
+    For boxes a simulation takes minutes, so it is left out where a model is stored.
+    """
+    check_destination(report)
+    steps = Steps(journal, table, experiment, workers, stage or (lambda work: work))
+    if of_boxes := table.target.name == BOXES:
+        trained, assessment, curves = steps.of_boxes(store_model, detector)
+        table = SampleTable(journal.latest(), BOXES)  # with the new model and objects
+    else:
+        trained, assessment, curves = steps.of_classes(store_model, epochs)
+    name = f"model-{trained.version}" if trained else f"evaluation-{datetime.now(UTC):%FT%H%M%S}"
+    findings = replace(round_ or Findings(name), assessment=assessment, evaluation=curves)
+    written = steps.stage(write_report)(table, findings, report, workers)
+    is_unmeasured = isinstance(assessment, Exception) and not isinstance(curves, Curves)
+    return Learned(
+        report=written.url,
+        model=trained,
+        unmeasured=str(curves or assessment) if is_unmeasured else None,
+        markdown=written.markdown,
+        **figures(assessment, curves, of_boxes),
+    )
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Each kind of target gives a stored model or None, an assessment, and curves."""
+
+    journal: Journal
+    table: SampleTable
+    experiment: Experiment
+    workers: Workers
+    stage: Stage
+
+    def of_classes(self, store_model: bool, epochs: int | None) -> Results:
+        journal, table, seed, workers = self.journal, self.table, self.experiment.seed, self.workers
+        trained = None
+        if not store_model:
+            assessment = self._step(assess_head)(table, seed, workers)
+        elif isinstance(
+            result := self._step(train)(journal, table, seed, workers, epochs), Exception
+        ):
+            assessment = result
+        else:
+            trained, assessment = result
+        return trained, assessment, self._step(evaluate)(table, self.experiment, workers)
+
+    def of_boxes(self, store_model: bool, detector: str | None) -> Results:
+        journal, table, seed, workers = self.journal, self.table, self.experiment.seed, self.workers
+        rows = frames_in_use(table, seed)
+        if not store_model:
+            rows = np.union1d(rows, simulated_frames(table, self.experiment))
+        objects = self.stage(labelled_objects)(journal, table, rows, workers, detector)
+        if not store_model:
+            assessment = self._step(assess_boxes)(table, objects, None, seed, workers)
+            curves = self._step(evaluate_boxes)(table, objects, self.experiment, workers)
+            return None, assessment, curves
+        if isinstance(
+            result := self._step(train_boxes)(journal, table, objects, seed, workers), Exception
+        ):
+            return None, result, None
+        trained, head = result
+        return trained, self._step(assess_boxes)(table, objects, head, seed, workers), None
+
+    def _step(self, work: Callable[P, T]) -> Callable[P, T | TooFewLabelsError]:
         """Too few labels for one part leave the other parts of the report standing."""
 
         @wraps(work)
@@ -92,32 +171,7 @@ def learn(
             except TooFewLabelsError as error:
                 return error
 
-        return stage(attempt) if stage else attempt
-
-    check_destination(report)
-    seed, trained = experiment.seed, None
-    if table.target.name == BOXES:  # TEMPORARY: no assessment, curves or report yet
-        boxed = step(train_boxes)(journal, table, seed, workers) if store_model else None
-        trained = None if isinstance(boxed, Exception) else boxed
-        return Learned("", trained, [], None, {}, None, "of no report", "")
-    if not store_model:
-        assessment = step(assess_head)(table, seed, workers)
-    elif isinstance(result := step(train)(journal, table, seed, workers, epochs), Exception):
-        assessment = result
-    else:
-        trained, assessment = result
-    curves = step(evaluate)(table, experiment, workers)
-    name = f"model-{trained.version}" if trained else f"evaluation-{datetime.now(UTC):%FT%H%M%S}"
-    findings = replace(round_ or Findings(name), assessment=assessment, evaluation=curves)
-    written = (stage(write_report) if stage else write_report)(table, findings, report, workers)
-    is_unmeasured = isinstance(assessment, Exception) and isinstance(curves, Exception)
-    return Learned(
-        report=written.url,
-        model=trained,
-        unmeasured=str(curves) if is_unmeasured else None,
-        markdown=written.markdown,
-        **figures(assessment, curves),
-    )
+        return self.stage(attempt)
 
 
 def assess_head(table: SampleTable, seed: int, workers: Workers) -> Assessment:

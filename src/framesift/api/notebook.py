@@ -23,7 +23,7 @@ class PickList(list[Pick]):
         return PickList, (list(self),)
 
     def _repr_html_(self) -> str:
-        from framesift.reports.content import thumbnail
+        from framesift.reports.drawing import thumbnail
         from framesift.tasks.select.stills import encode_picks
 
         pictures = {}

@@ -95,7 +95,7 @@ def ingest_plan(
 
 
 def experiment(
-    strategy: str | Sequence[str] = ("auto", "rd-dpp"),
+    strategy: str | Sequence[str] | None = None,
     since: datetime | str | None = None,
     source: Names | None = None,
     **sizes: Any,
@@ -103,7 +103,7 @@ def experiment(
     from framesift.tasks.evaluate.evaluation import Experiment
 
     names = " ".join(listed(strategy)).replace(",", " ").split()
-    return Experiment(scope(source, since), tuple(names), **sizes)
+    return Experiment(scope(source, since), None if strategy is None else tuple(names), **sizes)
 
 
 def request(

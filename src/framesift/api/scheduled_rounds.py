@@ -14,6 +14,7 @@ from framesift.tasks.select.picks import find_round
 
 FINISHED = "finished-rounds"  # a note
 RUN = "run "  # starts the first idempotency key of a flow run's round
+ADDED_LATER = ("favour", "detector")  # unset, they leave the keys of earlier rounds valid
 
 
 def select_once(store: Store, run: str, if_new: bool, workers: Workers, **request: Any) -> None:
@@ -22,7 +23,8 @@ def select_once(store: Store, run: str, if_new: bool, workers: Workers, **reques
         return
     keys = [RUN + run]
     if if_new:
-        digest = sha256(msgspec.json.encode(request, order="sorted"))
+        asked = {key: value for key, value in request.items() if value or key not in ADDED_LATER}
+        digest = sha256(msgspec.json.encode(asked, order="sorted"))
         for column in (pool.source_keys, pool.sources, pool.times):
             digest.update(column.data)
         keys.append(f"video {digest.hexdigest()[:32]}")

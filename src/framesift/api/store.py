@@ -352,7 +352,7 @@ class Store:
         from framesift.api.learning import check_learnable, learn
 
         asked, table = options.experiment(**experiment), self.table(self.learned_target(target))
-        check_learnable(table, False, to := options.text(report))
+        check_learnable(table, False, to := options.text(report), asked.labels_known)
         with workers_at(scheduler) as running:
             return learn(self.journal, table, asked, running, store_model=False, report=to)
 

@@ -62,6 +62,9 @@ Detector = Annotated[
         show_default="the store's last, or detr",
     ),
 ]
+Predictions = Annotated[
+    str | None, Option(metavar="PATH", help="Your own detector's boxes instead: YOLO, COCO or CSV.")
+]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same picks.")]
 Fps = Annotated[float, Option(metavar="F", help="Frames a second to consider.")]
 Embedder = Annotated[

@@ -37,7 +37,8 @@ def deployments(
     ingest: IngestJob | None, select: SelectJob, cron: str, sweep: timedelta
 ) -> list[Deployment]:
     store = select.store
-    job = {"store": store, "target": class_target(select.target)}
+    learning = LearnJob.model_validate(select.model_dump(include={"store", "target", "detector"}))
+    federated = {"store": store, "target": class_target(select.target)}
     try:
         rounds = CronSchedule(cron=cron, timezone=get_localzone_name())
     except ValueError:
@@ -45,8 +46,8 @@ def deployments(
     compaction, labels = IntervalSchedule(interval=COMPACT_EVERY), trigger(LABELS_ARRIVED, store)
     found = [
         Deployment(select_flow, select, "select", [rounds]),
-        Deployment(train_flow, LearnJob.model_validate(job), "learn", triggers=[labels]),
-        Deployment(federated_flow, FederatedJob.model_validate(job), "learn"),
+        Deployment(train_flow, learning, "learn", triggers=[labels]),
+        Deployment(federated_flow, FederatedJob.model_validate(federated), "learn"),
         Deployment(compact_flow, CompactJob(store=store), "write", [compaction]),
     ]
     if ingest:

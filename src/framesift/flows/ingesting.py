@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from framesift.api.arrived_labels import import_arrived, untrained_labels
 from framesift.api.inbox import list_inbox
+from framesift.api.loop import class_target
 from framesift.api.store import Store
 from framesift.errors import Failure
 from framesift.flows.events import LABELS_ARRIVED, emit
@@ -30,7 +31,7 @@ class IngestJob(BaseModel):
     fps: float = Field(1, description="Frames a second to consider.")
     embedder: str | None = Field(None, description="The store's own, or else resnet18.")
     cameras: str | None = Field(None, description="A TOML file of settings for each camera.")
-    target: str | None = Field(None, description="What the classes in label files are for.")
+    target: str | None = Field(None, description="What the labels that arrive are for.")
     exports: str | None = Field(None, description="Passed over, if it lies in the inbox.")
 
 
@@ -68,11 +69,13 @@ def set_aside(store: Store) -> set[Failure]:
 def take_in(
     store: Store, job: IngestJob, scheduler: str | None
 ) -> "tuple[Ingested, dict[str, Labelled], list[Failure]]":
-    arrivals = list_inbox(job.inbox, [job.store, job.exports])
+    arrivals, target = list_inbox(job.inbox, [job.store, job.exports]), class_target(job.target)
     with dask_workers(scheduler) as workers:
-        options = job.model_dump(include={"fps", "embedder", "cameras", "target"})
-        ingested = store.ingest(job.inbox, files=arrivals.sources, scheduler=workers, **options)
-    return ingested, *import_arrived(arrivals.labels, store, job.target)
+        options = job.model_dump(include={"fps", "embedder", "cameras"})
+        ingested = store.ingest(
+            job.inbox, files=arrivals.sources, target=target, scheduler=workers, **options
+        )
+    return ingested, *import_arrived(arrivals.labels, store, target)
 
 
 def _details(labelled: "dict[str, Labelled]", failed: list[Failure]) -> Iterator[str]:

@@ -7,17 +7,18 @@ from pydantic import BaseModel, Field
 from framesift.api import options
 from framesift.api.learning import Learned, check_learnable, learn
 from framesift.api.store import Store
-from framesift.flows.parameters import Experiment, keywords
+from framesift.flows.parameters import Detector, Experiment, keywords
 from framesift.flows.stages import dask_workers, launch, stage
 
 
 class LearnJob(BaseModel):
     store: str = Field("framesift-store", description="A folder or an s3:// URL.")
-    target: str | None = Field(None, description="What to learn: classes, or a name of your own.")
+    target: str | None = Field(None, description="What to learn: classes, boxes, or your own name.")
     labels: str | None = Field(None, description="A file of labels to import first.")
     train: bool = Field(True, description="Store a new model. Without, only evaluate.")
     finetune: bool = Field(False, description="Train the network itself, and not only a head.")
     epochs: int = Field(10, ge=1, description="Passes over the labels, when fine-tuning.")
+    detector: Detector = None
     experiment: Experiment = Field(Experiment(), description="The labelling to simulate.")
     report: str | None = Field(None, description="Where to write it, if not in the store.")
 
@@ -31,11 +32,12 @@ def learn_flow(job: LearnJob, scheduler: str | None = None) -> Learned:
     with dask_workers(scheduler) as workers:
         learned = learn(
             store.journal,
-            store.table(job.target, boxes=False),
+            store.table(store.learned_target(job.target)),
             experiment,
             workers,
             store_model=job.train,
             epochs=job.epochs if job.finetune else None,
+            detector=options.named_detector(job.detector),
             report=job.report,
             stage=stage,
         )
@@ -45,7 +47,7 @@ def learn_flow(job: LearnJob, scheduler: str | None = None) -> Learned:
 
 def run_learning(job: LearnJob, scheduler: str | None) -> Learned:
     """Refuse a wrong call before any server starts, and then run the flow."""
-    options.experiment(**keywords(job.experiment))
-    store = Store(job.store)
-    check_learnable(store.table(job.target, boxes=False), job.finetune, job.report)
+    store, asked = Store(job.store), options.experiment(**keywords(job.experiment))
+    table = store.table(store.learned_target(job.target))
+    check_learnable(table, job.finetune, job.report, asked.labels_known)
     return launch(learn_flow, job.model_copy(update={"store": store.url}), scheduler)

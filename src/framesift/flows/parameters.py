@@ -8,6 +8,7 @@ from framesift.selectors.strategies import STRATEGIES
 
 Since = Annotated[str | None, Field(description="Only frames from then on: 2026-05-31, or 24h.")]
 Patterns = Annotated[tuple[str, ...], Field(description="Only paths with such a folder or glob.")]
+Detector = Annotated[str | None, Field(description="For boxes: detr, a hub name or a .onnx file.")]
 
 API_NAMES = {"patterns": "source", "strategies": "strategy"}
 
@@ -30,14 +31,18 @@ class Request(BaseModel):
     patterns: Patterns = ()
     priority: str | None = Field(None, description="A CSV of scores: higher is picked sooner.")
     packet: str | None = Field(None, description="Pick stretches of video of this length: 5s.")
+    favour: str | None = Field(None, description="Lean toward these classes of boxes: bus,van.")
+    detector: Detector = None
 
 
 class Experiment(BaseModel):
     patterns: Patterns = ()
     since: Since = None
-    strategies: tuple[str, ...] = Field(default=("auto",), description="To compare with random.")
+    strategies: tuple[str, ...] | None = Field(
+        default=("auto",), description="To compare with random."
+    )
     budget: int | None = Field(default=None, description="Labels in all.")
-    rounds: int = Field(default=10, description="Steps up to the budget.")
-    seeds: int = Field(default=6, description="Splits into training and test.")
+    rounds: int | None = Field(default=None, description="Steps to the budget: 10, for boxes 5.")
+    seeds: int | None = Field(default=None, description="Splits of the labels: 6, for boxes 4.")
     seed: int = Field(default=0, description="The same seed gives the same result.")
     labels_known: bool = Field(default=False, description="Show strategies every label.")

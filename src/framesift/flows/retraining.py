@@ -11,7 +11,7 @@ from framesift.flows.unattended import is_automatic, merge_overdue_runs, this_ru
 
 @flow(name="framesift-train", persist_result=False)
 def train_flow(job: LearnJob, scheduler: str | None = None) -> object:
-    """Train a model and measure learning curves. After an event, only if labels are new.
+    """Train a model and report on it. After an event, only if labels are new.
 
     Args:
         job: The store, and how to train.

@@ -9,7 +9,14 @@ from pydantic import BaseModel, Field
 
 from framesift.api import options
 from framesift.api.learning import Learned
-from framesift.api.loop import Setup, check_run, class_target, report_on_round
+from framesift.api.loop import (
+    Setup,
+    check_for_boxes,
+    check_run,
+    class_target,
+    detect_objects,
+    report_on_round,
+)
 from framesift.api.notebook import Round
 from framesift.api.store import Store
 from framesift.errors import BadValueError, SourceError
@@ -19,6 +26,7 @@ from framesift.flows.stages import dask_workers, launch, may_start_early, stage
 
 if TYPE_CHECKING:
     from framesift.tasks.annotate.importing import Labelled
+    from framesift.tasks.detect.detection import Detected
     from framesift.tasks.ingest.ingest import Ingested
 
 
@@ -30,6 +38,7 @@ class Job(BaseModel):
     target: str | None = Field(None, description="What the picks and labels are for.")
     store: str = Field("framesift-store", description="A folder or an s3:// URL.")
     labels: str | None = Field(None, description="A file of labels to import.")
+    predictions: str | None = Field(None, description="For boxes: a file of your detector's.")
     fps: float = Field(1, description="Frames a second to consider.")
     embedder: str | None = Field(None, description="The store's own, or else resnet18.")
     setup: Setup = Field(Setup(), description="Cameras, crops and where labels are found.")
@@ -44,6 +53,7 @@ class Job(BaseModel):
 class Outcome:
     ingested: "Ingested"
     labelled: "Labelled | None"
+    detected: "Detected | None"  # from a file of predictions
     selected: Round
     streamed: list[str]
     learned: Learned
@@ -68,23 +78,38 @@ def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
         labelled: Any = job.labels and stage(Store.label)(store, job.labels, target=job.target)
         asked = keywords(job.request)
         asked.update(target=job.target, only=frozenset(ingested.source_ids))
+        request = options.request(**asked)
+        detected = detect_objects(store, request, job.predictions, workers, stage)
         selected = stage(Store.select)(store, **asked, scheduler=workers)
         if selected.selection is None:
             cause = "fits the budget" if selected.pool else "of these sources is left to pick"
             raise BadValueError(f"no frame {cause}")
-        request = options.request(**asked)
         streamed, learned = report_on_round(
             store, selected, request, workers, stage, ingested.failed, job.note, job.report
         )
     create_markdown_artifact(learned.markdown, "framesift-report", "The picks and their worth.")
-    return Outcome(ingested, labelled or None, selected, streamed, learned)
+    return Outcome(ingested, labelled or None, detected, selected, streamed, learned)
 
 
-def run(job: Job, scheduler: str | None = None, workers: int | None = None) -> Outcome:
-    """Run the flow, with a Prefect server and a Dask cluster of its own where none is given."""
-    if options.request(**keywords(job.request), target=job.target).packet:
+def run(jobs: list[Job], scheduler: str | None = None, workers: int | None = None) -> list[Outcome]:
+    """Run the flow for each job, with one Prefect server and Dask cluster where none is given.
+
+    The jobs have the same sources and store, and share one ingest.
+    """
+    first, *others = map(_checked, jobs)
+
+    def flows(job: Job, address: str) -> list[Outcome]:
+        return [run_flow(each, address) for each in (job, *others)]
+
+    return launch(flows, first, scheduler, workers, first=ingest_sources)
+
+
+def _checked(job: Job) -> Job:
+    """Refuse a wrong call before any server starts."""
+    request = options.request(**keywords(job.request), target=job.target)
+    if request.packet:
         raise BadValueError("`run()` picks single frames: use `select(packet=...)` for packets")
+    check_for_boxes(request, job.predictions)
     store = Store(job.store, create=True)
     check_run(store, job.labels, job.report, **job.ingest_options())
-    job = job.model_copy(update={"store": store.url})
-    return launch(run_flow, job, scheduler, workers, first=ingest_sources)
+    return job.model_copy(update={"store": store.url})

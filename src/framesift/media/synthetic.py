@@ -14,6 +14,8 @@ CLIPS_PER_CAMERA = 6
 EVENT_SECONDS = 2
 EMPTY = "empty road"
 RARE = ("truck", "bus", "ambulance", "pedestrian")
+DETECTED_AS = {"ambulance": "truck", "pedestrian": "person"}  # by the simulated detector
+JITTER, CONFUSED, FALSE_ALARMS = 0.05, 0.15, 0.1  # shares of a box's size, of boxes, of frames
 PAINTS = ("#b91c1c", "#1d4ed8", "#d1d5db", "#111827", "#047857", "#7c3aed")
 CAMERAS = {  # sky, verge, road, skyline
     "high-street": ("#bfdbf7", "#b8b2a7", "#55585e", "#9c8573"),
@@ -114,6 +116,26 @@ def label_rows(clip: Clip) -> Iterator[tuple[str, str, int | None, int | None]]:
         yield clip.name, event.label, event.start, event.start + EVENT_SECONDS
 
 
+def true_boxes(clip: Clip, time: float) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each vehicle's label, and its left, top, right and bottom in pixels."""
+    for event, passed in _under_way(clip, time):
+        parts = np.array([outline for _, outline, _ in _parts(event, passed)])
+        yield event.label, _in_frame(np.r_[parts[:, :2].min(axis=0), parts[:, 2:].max(axis=0)])
+
+
+def simulated_detections(
+    clip: Clip, time: int, rng: np.random.Generator
+) -> Iterator[tuple[str, np.ndarray, float]]:
+    """As `true_boxes` with a score, from a detector that is off, confused, and sees things."""
+    for label, edges in true_boxes(clip, time):
+        sizes = np.tile(edges[2:] - edges[:2], 2)
+        name = DETECTED_AS.get(label, label) if rng.random() > CONFUSED else "car"
+        yield name, _in_frame(edges + sizes * rng.normal(0, JITTER, 4)), rng.uniform(0.5, 1)
+    if rng.random() < FALSE_ALARMS:
+        corner = rng.uniform(0, [WIDTH - 80, HEIGHT - 50])
+        yield "car", np.r_[corner, corner + rng.uniform(25, [80, 50])], rng.uniform(0.2, 0.7)
+
+
 def render(clip: Clip, folder: Path) -> None:
     path = folder / clip.name
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -125,9 +147,8 @@ def render(clip: Clip, folder: Path) -> None:
         stream.width, stream.height = WIDTH, HEIGHT
         for index in range(FPS * SECONDS):
             picture, time = scene.copy(), index / FPS
-            for event in clip.events:
-                if 0 <= (passed := (time - event.start) / EVENT_SECONDS) < 1:
-                    _draw(ImageDraw.Draw(picture), event, passed)
+            for event, passed in _under_way(clip, time):
+                _draw(ImageDraw.Draw(picture), event, passed)
             daylight = 0.86 + 0.03 * clip.number + 0.03 * float(np.sin(time / 6 + clip.number))
             pixels = np.asarray(picture, np.float32) * daylight + grain[index % len(grain)]
             frame = av.VideoFrame.from_ndarray(pixels.clip(0, 255).astype(np.uint8), "rgb24")
@@ -153,13 +174,28 @@ def _scene(camera: str) -> Image.Image:
     return picture
 
 
-def _draw(pen: ImageDraw.ImageDraw, event: Event, passed: float) -> None:
+def _under_way(clip: Clip, time: float) -> Iterator[tuple[Event, float]]:
+    """Yield the events in view, each with the share of it that has passed."""
+    shares = ((event, (time - event.start) / EVENT_SECONDS) for event in clip.events)
+    return ((event, passed) for event, passed in shares if 0 <= passed < 1)
+
+
+def _in_frame(edges: np.ndarray) -> np.ndarray:
+    return edges.clip(0, [WIDTH, HEIGHT] * 2)
+
+
+def _parts(event: Event, passed: float) -> Iterator[tuple[str, tuple[float, ...], str]]:
+    """Yield each shape's kind, outline and colour."""
     x = WIDTH / 2 + event.heading * (200 * passed - 90 + event.offset)
     ground = 204 if event.heading > 0 else 150
     for kind, left, bottom, right, top, colour in SHAPES[event.label]:
         near, far = sorted((x + event.heading * left, x + event.heading * right))
-        outline = (near, ground - top, far, ground - bottom)
+        yield kind, (near, ground - top, far, ground - bottom), colour or event.paint
+
+
+def _draw(pen: ImageDraw.ImageDraw, event: Event, passed: float) -> None:
+    for kind, outline, colour in _parts(event, passed):
         if kind == "ellipse":
             pen.ellipse(outline, colour)
         else:
-            pen.rounded_rectangle(outline, 4, colour or event.paint)
+            pen.rounded_rectangle(outline, 4, colour)

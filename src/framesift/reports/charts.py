@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from framesift.reports.assessment import Assessment
 from framesift.reports.content import Diversity, PoolMap
-from framesift.reports.evaluation import ACCURACY, LOGISTIC, Evaluation
+from framesift.reports.evaluation import ACCURACY, LOGISTIC, MAP50, BoxEvaluation, Evaluation
 
 PALETTE = ["#0b62d6", "#e07b00", "#12946b", "#b0308f", "#7a5cd6", "#a38500", "#00a3bf", "#c8372d"]
 BASELINE, FAINT = "#6b7280", "#c9ced6"
@@ -29,6 +29,18 @@ def learning_png(evaluation: Evaluation, measure: int) -> bytes:
     ceiling = evaluation.with_all_labels[:, measure].mean()
     axes.axhline(ceiling, color=BASELINE, linestyle=":", label="all labels")
     return _png(axes)
+
+
+def box_learning_png(evaluation: BoxEvaluation, by_boxes: bool) -> bytes:
+    """It has no bands: the splits differ far more than the strategies do on each."""
+    axes = _chart("Boxes drawn" if by_boxes else "Frames labelled", "mAP50")
+    for name, colour in reversed(_colours(list(evaluation.curves)).items()):
+        spent = evaluation.boxes(name).tolist() if by_boxes else evaluation.frames(name)
+        scores = evaluation.curves[name][..., MAP50].mean(axis=0)
+        axes.plot(spent, scores, "o-", color=colour, label=name, markersize=3)
+    ceiling = evaluation.with_all_labels[:, MAP50].mean()
+    axes.axhline(ceiling, color=BASELINE, linestyle=":", label="all labels")
+    return _png(axes, columns=3)
 
 
 def growth_png(assessment: Assessment) -> bytes:

@@ -3,16 +3,14 @@
 import posixpath
 from dataclasses import dataclass, field
 from datetime import datetime
-from io import BytesIO
 
 import numpy as np
-from PIL import Image
 
 from framesift.reports.assessment import Assessment
-from framesift.reports.evaluation import Evaluation
+from framesift.reports.box_assessment import BoxAssessment
+from framesift.reports.evaluation import BoxEvaluation, Evaluation
 
 SHEET_PICKS = 300  # more stills would make a page too large to mail
-THUMBNAIL = (320, 240)
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,8 @@ class RoundView:
     streamed_count: int
     streamed: list[Shown]
     timelines: list[Timeline]  # of the videos
-    coverage: dict[str, np.ndarray]  # by strategy: percent after each pick
+    coverage: dict[str, np.ndarray]  # by strategy: percent after each pick. Empty for boxes
+    has_suggestions: bool = False  # whether predicted boxes are drawn on the picks
 
     @property
     def late_coverage(self) -> tuple[int, float]:
@@ -82,14 +81,15 @@ class Report:
     created: datetime
     embedder: str
     folder: str  # the sources' common folder, which is left out of their names
-    assessment: Assessment | Exception | None = None
-    evaluation: Evaluation | Exception | None = None
+    assessment: Assessment | BoxAssessment | Exception | None = None
+    evaluation: Evaluation | BoxEvaluation | Exception | None = None
     mistakes: list[Shown] = field(default_factory=list)
     round: RoundView | None = None
     map: PoolMap | None = None
     diversity: Diversity | None = None  # of the store's own rounds
     failed: list[tuple[str, str]] = field(default_factory=list)  # source and reason
     note: str = ""
+    detectors: list[str] | None = None  # whose objects it is about, if it is about boxes
 
 
 @dataclass(frozen=True)
@@ -107,10 +107,3 @@ def short_name(path: str, folder: str) -> str:
 def shared_folder(paths: list[str]) -> str:
     shared = posixpath.commonprefix(paths)
     return shared[: shared.rfind("/") + 1] if "/" in shared[1:] else ""
-
-
-def thumbnail(jpeg: bytes) -> bytes:
-    picture = Image.open(BytesIO(jpeg))
-    picture.thumbnail(THUMBNAIL)
-    picture.save(small := BytesIO(), "JPEG", quality=75)
-    return small.getvalue()

@@ -47,6 +47,14 @@ def gain_over_groups(differences: np.ndarray, groups: np.ndarray) -> Gain:
     return Gain(100 * float(differences.mean()), 100 * float(np.clip(noise, 2 / count, 1)))
 
 
+def jackknifed(whole: float, without: np.ndarray, least: float = 0) -> Gain:
+    """Give an interval to a figure that is no mean, from its values `without` each part."""
+    if (parts := len(without)) < 2:
+        return Gain(whole, 100)
+    error = np.sqrt((parts - 1) * without.var())
+    return Gain(whole, min(100, max(least, float(stdtrit(parts - 1, 0.975) * error))))
+
+
 def share_of(is_right: np.ndarray, groups: np.ndarray) -> Share:
     """Return Wilson's interval at the effective sample size, since a group's samples correlate."""
     mean, count = float(is_right.mean()), len(np.unique(groups))

@@ -5,11 +5,18 @@ from typing import Any
 
 from framesift.reports.answers import answers
 from framesift.reports.assessment import Assessment
+from framesift.reports.box_answers import box_answers
+from framesift.reports.box_assessment import BoxAssessment
 from framesift.reports.estimates import Share
-from framesift.reports.evaluation import LOGISTIC, Evaluation
+from framesift.reports.evaluation import LOGISTIC, BoxEvaluation, Evaluation
 
 
-def figures(
+def figures(model: Any, curves: Any, of_boxes: bool) -> dict[str, Any]:
+    """Take the target's assessment and evaluation. Each may be an error, or None."""
+    return (_box_figures if of_boxes else _class_figures)(model, curves)
+
+
+def _class_figures(
     model: Assessment | Exception | None, curves: Evaluation | Exception | None
 ) -> dict[str, Any]:
     return {
@@ -19,6 +26,17 @@ def figures(
         "test": _test(model) if isinstance(model, Assessment) else None,
         "curves": curves.means() if isinstance(curves, Evaluation) else {},
         "gains": _gains(curves) if isinstance(curves, Evaluation) else None,
+    }
+
+
+def _box_figures(
+    model: BoxAssessment | Exception | None, curves: BoxEvaluation | Exception | None
+) -> dict[str, Any]:
+    return {
+        "answers": [asdict(answer) for answer in box_answers(model, curves)] if model else [],
+        "test": _box_test(model) if isinstance(model, BoxAssessment) else None,
+        "curves": curves.means() if isinstance(curves, BoxEvaluation) else {},
+        "gains": _box_gains(curves) if isinstance(curves, BoxEvaluation) else None,
     }
 
 
@@ -49,4 +67,27 @@ def _gains(curves: Evaluation) -> dict[str, Any]:
             }
             for name in curves.strategies
         },
+    }
+
+
+def _box_test(model: BoxAssessment) -> dict[str, Any]:
+    parts = ("shared", "over_detector", "over_half", "classes", "cameras")
+    return {
+        "measured_on": model.basis,
+        "samples": model.frames,
+        "undetected": model.undetected,
+        "trained_on": model.trained_on,
+        **asdict(model.overall),
+        "noise": model.noise,
+        **{name: value for name, value in asdict(model).items() if name in parts},
+    }
+
+
+def _box_gains(curves: BoxEvaluation) -> dict[str, Any]:
+    return {
+        "strategies": {
+            name: asdict(curves.gain(name))
+            | {"labels": asdict(curves.saving(name)), "boxes": asdict(curves.box_saving(name))}
+            for name in curves.strategies
+        }
     }

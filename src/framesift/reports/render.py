@@ -11,8 +11,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from framesift.reports import charts
 from framesift.reports.answers import random_needs, versus
 from framesift.reports.assessment import Assessment
+from framesift.reports.box_answers import times_fewer
 from framesift.reports.content import Diversity, Pages, Report, Timeline, short_name
-from framesift.reports.evaluation import ACCURACY, DIVERSITY, LOGISTIC, RECALL, Evaluation
+from framesift.reports.drawing import COLOURS
+from framesift.reports.evaluation import (
+    ACCURACY,
+    DIVERSITY,
+    LOGISTIC,
+    RECALL,
+    BoxEvaluation,
+    Evaluation,
+)
 from framesift.reports.federation import Federation
 from framesift.reports.figures import figures
 
@@ -22,10 +31,13 @@ BAR_CELLS = 30
 
 
 def report_pages(report: Report, url: str) -> Pages:
-    model = report.assessment if isinstance(report.assessment, Assessment) else None
-    curves = report.evaluation if isinstance(report.evaluation, Evaluation) else None
+    model, curves = (
+        None if isinstance(part, Exception) else part
+        for part in (report.assessment, report.evaluation)
+    )
     marked = [t for t in report.round.timelines if t.picks or t.streamed] if report.round else []
-    numbers = figures(report.assessment, report.evaluation)
+    of_boxes = report.detectors is not None
+    numbers = figures(report.assessment, report.evaluation, of_boxes)
     return _pages(
         "report",
         numbers | {"title": report.title},
@@ -34,7 +46,8 @@ def report_pages(report: Report, url: str) -> Pages:
         model=model,
         curves=curves,
         answers=numbers["answers"],
-        charts=_charts(report, model, curves),
+        of_boxes=of_boxes,
+        charts=_charts(report),
         marked=marked,
         short=partial(short_name, folder=report.folder),
         url=url,
@@ -49,11 +62,12 @@ def federation_pages(federation: Federation, url: str) -> Pages:
     return _pages("federation", federation.figures(), report=federation, charts=pictures, url=url)
 
 
-def _charts(
-    report: Report, model: Assessment | None, curves: Evaluation | None
-) -> dict[str, bytes]:
-    drawn = {}
-    if curves:
+def _charts(report: Report) -> dict[str, bytes]:
+    drawn, model, curves = {}, report.assessment, report.evaluation
+    if isinstance(curves, BoxEvaluation):
+        drawn["by frames"] = charts.box_learning_png(curves, by_boxes=False)
+        drawn["by boxes"] = charts.box_learning_png(curves, by_boxes=True)
+    if isinstance(curves, Evaluation):
         drawn["accuracy"] = charts.learning_png(curves, ACCURACY)
         drawn["recall"] = charts.learning_png(curves, RECALL)
         drawn["simulated sdiv"] = charts.diversity_png(
@@ -64,9 +78,9 @@ def _charts(
                 for name in curves.curves
             }
         )
-    if model and len(model.counts) > 1:
+    if isinstance(model, Assessment) and len(model.counts) > 1:
         drawn["growth"] = charts.growth_png(model)
-    if report.round:
+    if report.round and report.round.coverage:
         drawn["coverage"] = charts.coverage_png(report.round.coverage)
     if report.map:
         drawn["map"] = charts.map_png(report.map)
@@ -95,6 +109,8 @@ def _templates() -> Environment:
         zip=zip,
         versus=versus,
         random_needs=random_needs,
+        times_fewer=times_fewer,
+        COLOURS=COLOURS,
         RECALL=RECALL,
         LOGISTIC=LOGISTIC,
         most=ARTIFACT_ROWS,

@@ -63,15 +63,21 @@ def evaluate(
             "--strategies",
             metavar="NAME",
             help="To compare with random picks. May be repeated, or hold commas.",
-            show_default="auto and rd-dpp",
+            show_default="auto, and for classes rd-dpp",
         ),
     ] = None,
     budget: Annotated[
         int | None,
         Option(min=1, metavar="N", help="Labels in all.", show_default="100, or 10 a class"),
     ] = None,
-    rounds: Annotated[int, Option(metavar="N", help="Steps up to the budget.")] = 10,
-    seeds: Annotated[int, Option(metavar="N", help="Splits into training and test.")] = 6,
+    rounds: Annotated[
+        int | None,
+        Option(metavar="N", help="Steps up to the budget.", show_default="10, for boxes 5"),
+    ] = None,
+    seeds: Annotated[
+        int | None,
+        Option(metavar="N", help="Splits into training and test.", show_default="6, for boxes 4"),
+    ] = None,
     labels_known: Annotated[
         bool,
         Option("--labels-known", help="Show strategies every label, as the RD-DPP paper does."),
@@ -87,7 +93,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Simulate labelling on the labelled frames, and report how many labels selection saves."""
-    strategies = strategies or ["auto", "rd-dpp"]
+    strategies = strategies or None
     with progress_bar():
         if _is_flow(flow):
             experiment = context.params | {"strategies": strategies, "patterns": source or ()}
@@ -153,14 +159,15 @@ def _as_flow(job: dict[str, Any], scheduler: str | None) -> Learned:
 def learned_lines(result: Learned) -> Iterator[str]:
     if model := result.model:
         device = "GPU" if model.device == "cuda" else "CPU"
+        unit = "frame" if model.target == "boxes" else "label"
         resumed = f", going on after epoch {model.resumed}" if model.resumed else ""
         yield (
             f"Stored model {model.version}{printing.for_target(model.target)}: "
             f"a {model.method} of {len(model.classes)} classes, "
-            f"trained on {counted(model.labels, 'label')} on the {device}{resumed}."
+            f"trained on {counted(model.labels, unit)} on the {device}{resumed}."
         )
     if result.unmeasured:
-        yield f"There is no learning curve, because {result.unmeasured}."
+        yield f"There is no test and no learning curve, because {result.unmeasured}."
     else:
         for answer in result.answers:
             yield f"{answer['question']} {answer['short']}."

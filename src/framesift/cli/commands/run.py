@@ -12,7 +12,7 @@ from framesift.cli import options, printing
 from framesift.cli.commands.labelling import labelled_lines
 from framesift.cli.commands.learning import learned_lines
 from framesift.cli.commands.rounds import round_line
-from framesift.cli.commands.sources import ingested_lines
+from framesift.cli.commands.sources import detected_line, ingested_lines
 from framesift.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
@@ -39,23 +39,34 @@ def demo(
     workers: options.Workers = None,
     json: options.Json = False,
 ) -> int:
-    """Draw synthetic, labelled traffic clips, and run on them."""
-    from framesift.api.demo import NOTE, write_demo
+    """Draw synthetic, labelled traffic clips, and run on them: for classes, then for boxes."""
+    from framesift.api.demo import BOX_BUDGET, BOX_NOTE, NOTE, write_demo
     from framesift.api.parsing import parse_budget
 
     parse_budget(budget)
     with progress_bar():
-        videos, labels = write_demo(folder)
+        files = write_demo(folder)
     printing.remark(NOTE)
-    job = {
-        "sources": [str(videos)],
+    shared = {"sources": [str(files.videos)], "store": store or str(folder / "store")}
+    for_classes = {
+        "target": "classes",
         "request": {"budget": budget},
-        "store": store or str(folder / "store"),
-        "labels": str(labels),
+        "labels": str(files.labels),
         "report": report,
         "note": NOTE,
     }
-    return _run(job, scheduler, workers, json)
+    for_boxes = {
+        "target": "boxes",
+        "request": {"budget": BOX_BUDGET},
+        "labels": str(files.boxes),
+        "predictions": str(files.predictions),
+        "note": f"{NOTE} {BOX_NOTE}",
+    }
+    classes, boxes = _run([shared | for_classes, shared | for_boxes], scheduler, workers)
+    lines = [*ingested_lines(classes.ingested), *outcome_lines(classes)]
+    lines += ["", f"The same loop for boxes. {BOX_NOTE}", *outcome_lines(boxes)]
+    printing.show(json, outcome_fields(classes) | {"boxes": outcome_fields(boxes)}, lines)
+    return _problems(classes)
 
 
 @app.command()
@@ -84,6 +95,9 @@ def run(
     source: options.Patterns = None,
     priority: options.Priority = None,
     target: options.Target = None,
+    detector: options.Detector = None,
+    predictions: options.Predictions = None,
+    favour: options.Favour = None,
     store: options.Store = options.DEFAULT_STORE,
     report: options.Report = None,
     scheduler: options.Scheduler = None,
@@ -92,15 +106,23 @@ def run(
 ) -> int:
     """Ingest, select, train and report, as one Prefect flow run."""
     given = context.params | {"patterns": source or ()}  # each part takes the fields that it has
-    return _run(given | {"request": given, "setup": given}, scheduler, workers, json)
+    (outcome,) = _run([given | {"request": given, "setup": given}], scheduler, workers)
+    lines = [*ingested_lines(outcome.ingested), *outcome_lines(outcome)]
+    printing.show(json, outcome_fields(outcome), lines)
+    return _problems(outcome)
 
 
-def _run(job: dict[str, Any], scheduler: str | None, workers: int | None, json: bool) -> int:
+def _run(jobs: list[dict[str, Any]], scheduler: str | None, workers: int | None) -> list[Outcome]:
     from framesift.flows.run import Job, run
 
     with progress_bar():
-        outcome = run(Job.model_validate(job), scheduler, workers)
-    printing.show(json, outcome_fields(outcome), outcome_lines(outcome))
+        return run(list(map(Job.model_validate, jobs)), scheduler, workers)
+
+
+def _problems(outcome: Outcome) -> int:
+    """Say what was left out, and return the exit status."""
+    if outcome.detected:
+        printing.unmatched(outcome.detected.unmatched, "predictions")
     if outcome.labelled:
         printing.unmatched(outcome.labelled.unmatched, "label")
     printing.unmatched(outcome.selected.unmatched, "priority")
@@ -108,11 +130,13 @@ def _run(job: dict[str, Any], scheduler: str | None, workers: int | None, json: 
 
 
 def outcome_lines(result: Outcome) -> Iterator[str]:
-    yield from ingested_lines(result.ingested)
     if result.labelled:
         yield from labelled_lines(result.labelled)
+    if result.detected:
+        yield detected_line(result.detected)
     yield round_line(result.selected)
-    yield f"The stream sampler, seeing each frame once, took {len(result.streamed):,}."
+    if result.selected.target != "boxes":
+        yield f"The stream sampler, seeing each frame once, took {len(result.streamed):,}."
     yield from learned_lines(result.learned)
 
 
@@ -125,4 +149,5 @@ def outcome_fields(result: Outcome) -> dict[str, Any]:
         "failed": result.ingested.failed,
         "unmatched": result.labelled.unmatched if result.labelled else [],
         "stream": result.streamed,
+        "detected": result.detected,
     }

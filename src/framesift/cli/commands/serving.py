@@ -42,6 +42,8 @@ def serve(
     min_gap: options.MinGap = None,
     since: options.Since = None,
     target: options.Target = None,
+    detector: options.Detector = None,
+    favour: options.Favour = None,
     exports: Exports = None,
     fps: options.Fps = 1,
     embedder: options.Embedder = None,
@@ -60,8 +62,8 @@ def serve(
     json: options.Json = False,
 ) -> None:
     """Ingest what arrives, select on a schedule and train on new labels, with Prefect's UI."""
-    from framesift.api.loop import check_run, class_target
-    from framesift.api.options import request
+    from framesift.api.loop import check_for_boxes, check_run
+    from framesift.api.options import named_detector, request
     from framesift.api.parsing import parse_seconds
     from framesift.flows.deployments import deployment_name, deployments
     from framesift.flows.ingesting import IngestJob
@@ -76,11 +78,12 @@ def serve(
     if not (every := parse_seconds(sweep, "sweep")) >= 10:
         raise BadValueError("--sweep must be 10s or longer")
     given = context.params | {"store": store, "exports": exports, "cameras": cameras}
+    given["detector"] = named_detector(detector)  # a run starts in another folder
     select = SelectJob.model_validate(given)
-    request(**keywords(select, "store", "exports"))
+    check_for_boxes(request(**keywords(select, "store", "exports")))
     ingest = watcher = None
     if watch:
-        ingest = IngestJob.model_validate(given | {"inbox": watch, "target": class_target(target)})
+        ingest = IngestJob.model_validate(given | {"inbox": watch})
     served = deployments(ingest, select, cron, timedelta(seconds=float(every)))
     if watch:
         watcher = Watcher(Watch(watch, store, exports, webhook, queue))

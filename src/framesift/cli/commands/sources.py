@@ -13,6 +13,7 @@ from framesift.cli.progress_bar import progress_bar
 from framesift.errors import counted
 
 if TYPE_CHECKING:
+    from framesift.tasks.detect.detection import Detected
     from framesift.tasks.ingest.ingest import Ingested
 
 app = Typer()
@@ -66,10 +67,7 @@ def reembed(
 def detect(
     context: Context,
     detector: options.Detector = None,
-    predictions: Annotated[
-        str | None,
-        Option(metavar="PATH", help="Your own detector's boxes instead: YOLO, COCO or CSV."),
-    ] = None,
+    predictions: options.Predictions = None,
     since: options.Since = None,
     source: options.Patterns = None,
     store: options.Store = options.DEFAULT_STORE,
@@ -80,14 +78,18 @@ def detect(
     """Find and embed the objects in the frames that have none yet."""
     with progress_bar():
         result = framesift.Store(store).detect(**options.keywords(context))
-    line = (
+    line = detected_line(result)
+    printing.show(json, result, [line, "Next: framesift select --budget 50 --target boxes"])
+    printing.unmatched(result.unmatched, "predictions")
+    return printing.failures(result.failed)
+
+
+def detected_line(result: Detected) -> str:
+    return (
         f"Stored {counted(result.objects, 'object')} of {result.detector}, in "
         f"{counted(result.frames, 'frame')}. Unchanged frames: {result.unchanged:,}. "
         f"Done before: {result.skipped:,}."
     )
-    printing.show(json, result, [line, "Next: framesift select --budget 50 --target boxes"])
-    printing.unmatched(result.unmatched, "predictions")
-    return printing.failures(result.failed)
 
 
 def ingested_lines(result: Ingested) -> Iterator[str]:

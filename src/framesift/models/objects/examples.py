@@ -1,7 +1,7 @@
 """What people's boxes say of a detector's objects in the same frames."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,16 @@ class Examples:
         truth = [self.truth[frame] for frame in frames]
         positions = frames.searchsorted(self.frames[rows])
         return Examples(self.proposals[rows], positions, truth, self.classes)
+
+    def read(self) -> "Examples":
+        """Return the same with the features in memory."""
+        features = np.asarray(self.proposals.features)
+        return replace(self, proposals=replace(self.proposals, features=features))
+
+    def class_counts(self) -> np.ndarray:
+        """Return the true boxes of each class."""
+        codes = np.concatenate([np.empty(0, np.int64), *(truth.classes for truth in self.truth)])
+        return np.bincount(codes, minlength=self.classes)
 
     @cached_property
     def spans(self) -> list[slice]:

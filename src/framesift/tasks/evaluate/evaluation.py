@@ -10,7 +10,7 @@ from framesift.execution.workers import Workers
 from framesift.reports.evaluation import Evaluation
 from framesift.selectors.strategies import find_strategy
 from framesift.storage.table import SampleTable
-from framesift.tasks.evaluate.simulation import Trial, simulate
+from framesift.tasks.evaluate.simulation import Simulated, Trial, simulate
 from framesift.tasks.select.candidates import narrowed
 from framesift.tasks.select.request import Scope
 from framesift.tasks.select.splits import for_testing
@@ -18,44 +18,71 @@ from framesift.tasks.train.labelled import are_picks, labelled_rows, testable
 
 MOST_ROWS = 7000  # of more labelled samples, a random share is used
 LEAST_BUDGET, BUDGET_PER_CLASS = 100, 10
-FURTHER = (1.3, 1.7, 2.2, 3, 4, 5)  # random picks go on to these multiples of the budget
 MOST_RUNS = 100  # of rounds, and of seeds
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """None stands for what is usual for the target."""
+
     scope: Scope = Scope()
-    strategies: tuple[str, ...] = ("auto",)  # besides random
+    strategies: tuple[str, ...] | None = ("auto",)  # besides random
     budget: int | None = None
-    rounds: int = 10
-    seeds: int = 6
+    rounds: int | None = None
+    seeds: int | None = None
     seed: int = 0
     labels_known: bool = False
 
     def __post_init__(self) -> None:
-        for name in self.strategies:
+        for name in self.strategies or ():
             find_strategy(name)
-        if not (1 <= self.rounds <= MOST_RUNS and 2 <= self.seeds <= MOST_RUNS):
+        limits = (1, self.rounds), (2, self.seeds)
+        if not all(count is None or least <= count <= MOST_RUNS for least, count in limits):
             raise BadValueError(f"`rounds=` must be 1 to {MOST_RUNS}, `seeds=` 2 to {MOST_RUNS}")
+
+
+@dataclass(frozen=True)
+class Design:
+    """The sizes of an experiment."""
+
+    strategies: tuple[str, ...]
+    rounds: int
+    seeds: int
+    further: tuple[float, ...]  # random picks go on to these multiples of the budget
+
+    def but(self, asked: Experiment) -> "Design":
+        names = self.strategies if asked.strategies is None else asked.strategies
+        return Design(names, asked.rounds or self.rounds, asked.seeds or self.seeds, self.further)
+
+    @property
+    def names(self) -> list[str]:
+        return [*dict.fromkeys(name for name in self.strategies if name != "random"), "random"]
+
+    def steps(self, asked: int | None, usual: int, pool: int) -> tuple[list[int], list[int]]:
+        """Return the labels in all after each round, and after those that only random runs."""
+        # With all of a pool picked, no strategy differs from another.
+        budget = min(asked or min(usual, max(1, pool // 2)), pool)
+        counts = sorted({-(-budget * step // self.rounds) for step in range(1, self.rounds + 1)})
+        return counts, sorted(
+            {min(round(times * budget), pool) for times in self.further} - {budget}
+        )
+
+
+USUAL = Design(("auto", "rd-dpp"), rounds=10, seeds=6, further=(1.3, 1.7, 2.2, 3, 4, 5))
 
 
 def evaluate(table: SampleTable, asked: Experiment, workers: Workers) -> Evaluation:
     """Return the curves of the strategies and of random picks."""
-    wanted = narrowed(table, asked.scope)
+    wanted, design = narrowed(table, asked.scope), USUAL.but(asked)
     groups = testable(table, labelled_rows(table, wanted, MOST_ROWS, asked.seed))
     codes, labels, sizes = np.unique(
         table.labels[groups.rows], return_inverse=True, return_counts=True
     )
-    seeds = range(asked.seed, asked.seed + asked.seeds)
+    seeds = range(asked.seed, asked.seed + design.seeds)
     tests = {seed: for_testing(groups.numbers, labels, seed) for seed in seeds}
     pool = min(int((~is_test).sum()) for is_test in tests.values())
-    # With all of a pool picked, no strategy differs from another.
-    usual = min(max(LEAST_BUDGET, BUDGET_PER_CLASS * len(codes)), max(1, pool // 2))
-    budget = min(asked.budget or usual, pool)
-    counts = sorted({-(-budget * step // asked.rounds) for step in range(1, asked.rounds + 1)})
-    further = sorted({min(round(times * budget), pool) for times in FURTHER} - {budget})
-
-    names = [*dict.fromkeys(name for name in asked.strategies if name != "random"), "random"]
+    usual, names = max(LEAST_BUDGET, BUDGET_PER_CLASS * len(codes)), design.names
+    counts, further = design.steps(asked.budget, usual, pool)
     features, threads = table.features[groups.rows], workers.threads_each(len(names) * len(seeds))
     trials = [
         Trial(features, labels, is_test, name, steps, seed, asked.labels_known, threads)
@@ -64,14 +91,13 @@ def evaluate(table: SampleTable, asked: Experiment, workers: Workers) -> Evaluat
         for seed, is_test in tests.items()
     ]
     running = workers.completed(simulate, trials, wants_gpu=True)
-    results = sorted(track(running, "Measuring learning curves", len(trials)), key=lambda r: r.seed)
+    results = list(track(running, "Measuring learning curves", len(trials)))
+    curves, with_all_labels = by_strategy(results, names)
     return Evaluation(
         counts=counts,
         further=further,
-        curves={name: np.array([r.curve for r in results if r.strategy == name]) for name in names},
-        with_all_labels=np.array(
-            [result.with_all_labels for result in results if result.with_all_labels]
-        ),
+        curves=curves,
+        with_all_labels=with_all_labels,
         classes={table.classes[code]: int(size) for code, size in zip(codes, sizes, strict=True)},
         groups=int(groups.numbers.max()) + 1,
         test_groups=len(np.unique(groups.numbers[tests[asked.seed]])),
@@ -80,3 +106,12 @@ def evaluate(table: SampleTable, asked: Experiment, workers: Workers) -> Evaluat
         labels_known=asked.labels_known,
         only_picks=are_picks(table, groups.rows),
     )
+
+
+def by_strategy(
+    results: list[Simulated], names: list[str]
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Return each strategy's curves, and the scores with all labels, split by split."""
+    results = sorted(results, key=lambda result: result.seed)
+    curves = {name: np.array([r.curve for r in results if r.strategy == name]) for name in names}
+    return curves, np.array([r.with_all_labels for r in results if r.with_all_labels])

@@ -10,11 +10,14 @@ from framesift.errors import BadValueError, Failure, TooFewLabelsError
 from framesift.execution.progress import announce
 from framesift.execution.workers import Workers
 from framesift.reports.assessment import Assessment
+from framesift.reports.box_assessment import BoxAssessment
 from framesift.reports.content import Pages, Report, shared_folder
-from framesift.reports.evaluation import Evaluation
+from framesift.reports.evaluation import BoxEvaluation, Evaluation
 from framesift.storage.files import Folder, plain_url
+from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
 from framesift.tasks.evaluate.report_parts import (
+    box_misses,
     diversity_of_rounds,
     mistakes,
     pool_map,
@@ -30,8 +33,8 @@ class Findings:
 
     name: str  # a round's, or else that of the report's files
     is_round: bool = False
-    assessment: Assessment | TooFewLabelsError | None = None
-    evaluation: Evaluation | TooFewLabelsError | None = None
+    assessment: Assessment | BoxAssessment | TooFewLabelsError | None = None
+    evaluation: Evaluation | BoxEvaluation | TooFewLabelsError | None = None
     streamed: Sequence[str] = ()
     failed: Sequence[Failure] = ()
     note: str = ""
@@ -69,6 +72,10 @@ def write_report(
         else (None, [])
     )
     wrong = mistakes(table, model, workers) if isinstance(model, Assessment) else []
+    if isinstance(model, BoxAssessment):
+        wrong = box_misses(table, model, workers)
+    of_boxes = table.target.name == BOXES
+    detectors = dict.fromkeys(posixpath.basename(at.detector) for at in snapshot.object_segments)
     announce("Writing the report")
     report = Report(
         title=findings.title,
@@ -79,10 +86,11 @@ def write_report(
         evaluation=findings.evaluation,
         mistakes=wrong,
         round=view,
-        map=pool_map(table, pool),
-        diversity=diversity_of_rounds(table),
+        map=None if of_boxes else pool_map(table, pool),
+        diversity=None if of_boxes else diversity_of_rounds(table),
         failed=[(failure.source, failure.reason) for failure in (*findings.failed, *gone)],
         note=findings.note,
+        detectors=list(detectors) if of_boxes else None,
     )
     return save_pages(snapshot.folder, findings.name, to, partial(report_pages, report))
 

@@ -1,6 +1,6 @@
 """The parts of a report that are read from the store: stills, timelines, coverage and the map."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from framesift.errors import Failure
 from framesift.execution.workers import Workers
 from framesift.reports.assessment import Assessment
+from framesift.reports.box_assessment import BoxAssessment
 from framesift.reports.content import (
     SHEET_PICKS,
     Diversity,
@@ -15,14 +16,15 @@ from framesift.reports.content import (
     RoundView,
     Shown,
     Timeline,
-    thumbnail,
 )
+from framesift.reports.drawing import DETAILED, THUMBNAIL, Outline, thumbnail
 from framesift.selectors.coding_rate import semantic_diversity
 from framesift.selectors.coverage import coverage
 from framesift.selectors.pool import Pool
 from framesift.selectors.round import DIVERSITY, UNCERTAINTY
-from framesift.storage.records import MICROSECONDS
+from framesift.storage.records import BOXES, MICROSECONDS
 from framesift.storage.table import SampleTable
+from framesift.tasks.predict.boxes import suggested_boxes
 from framesift.tasks.select.picks import Pick, find_round, pick_at, recorded_picks
 from framesift.tasks.select.stills import encode_picks, saved_name
 
@@ -58,17 +60,21 @@ def round_view(
         for n in np.unique(table.sources[np.r_[pool, picked, streamed]])
         if table.kinds[n] in ("video", "stream")
     ]
+    of_boxes, sheet = table.target.name == BOXES, picks[:SHEET_PICKS]
+    # A labeller who saw predictions on a test set would be nudged toward the model.
+    drawn = _suggestions(table, sheet) if of_boxes and not (round_.held or round_.packet) else {}
     view = RoundView(
         selection=round_.id,
         strategy=round_.strategy,
         mode=round_.mode,
         samples=len(pool),
         picked=len(picks),
-        picks=_shown(table, picks[:SHEET_PICKS]),
+        picks=_shown(table, sheet, drawn),
         streamed_count=len(streamed),
         streamed=_shown(table, stream_picks),
         timelines=timelines,
-        coverage=_coverage(table, pool, picked, round_.strategy),
+        coverage={} if of_boxes else _coverage(table, pool, picked, round_.strategy),
+        has_suggestions=any(drawn.values()),
     )
     return view, gone
 
@@ -82,6 +88,16 @@ def mistakes(table: SampleTable, model: Assessment, workers: Workers) -> list[Sh
     ]
     encode_picks(table.snapshot, picks, workers)
     return _shown(table, picks)
+
+
+def box_misses(table: SampleTable, model: BoxAssessment, workers: Workers) -> list[Shown]:
+    picks = [
+        pick_at(table, row, 0, f"{miss.missed:,} missed, {miss.wrong:,} wrong")
+        for miss in model.misses
+        for row in table.rows_with([miss.id])
+    ]
+    encode_picks(table.snapshot, picks, workers)
+    return _shown(table, picks, {miss.id: miss.outlines for miss in model.misses}, DETAILED)
 
 
 def pool_map(table: SampleTable, pool: np.ndarray) -> PoolMap | None:
@@ -123,11 +139,25 @@ def _unit_rows(table: SampleTable, sample: np.ndarray, others: np.ndarray) -> np
     return Pool(raw, scaling=Pool.of(raw[: len(sample)]).scaling).take(np.arange(len(raw)))
 
 
-def _shown(table: SampleTable, picks: list[Pick]) -> list[Shown]:
+def _suggestions(table: SampleTable, picks: list[Pick]) -> dict[str, list[Outline]]:
+    suggested = suggested_boxes(table, table.rows_with(pick.id for pick in picks))
+    return {
+        pick.id: [Outline("predicted", area, name) for name, area in boxes]
+        for pick, (boxes, _) in zip(picks, suggested, strict=True)
+    }
+
+
+def _shown(
+    table: SampleTable,
+    picks: list[Pick],
+    outlines: Mapping[str, Sequence[Outline]] = {},
+    size: tuple[int, int] = THUMBNAIL,
+) -> list[Shown]:
     return [
-        Shown(p.id, p.source, p.time, p.reason, table.sample(row).label, jpeg and thumbnail(jpeg))
+        Shown(p.id, p.source, p.time, p.reason, table.sample(row).label, picture)
         for p, row in zip(picks, table.rows_with(pick.id for pick in picks), strict=True)
         for jpeg in [table.snapshot.folder.read(saved_name(p)) if p.end is None else None]
+        for picture in [jpeg and thumbnail(jpeg, outlines.get(p.id, ()), size)]
     ]
 
 

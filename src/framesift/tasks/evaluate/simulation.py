@@ -39,7 +39,7 @@ class Simulated:
     seed: int
     device: str
     curve: np.ndarray  # rounds × what reports.evaluation lists
-    with_all_labels: list[float]  # accuracy and mean recall; only random's trial finds them
+    with_all_labels: list[float]  # the first measures; only random's trial finds them
 
 
 def rounds(

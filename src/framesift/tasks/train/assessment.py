@@ -52,18 +52,24 @@ class FoldJob:
     threads: int | None
 
 
-def make_folds(table: SampleTable, seed: int) -> Folds:
-    require_labels(table, rows := training_rows(table, seed))
+def holdout_fold(table: SampleTable, rows: np.ndarray, labelled: np.ndarray) -> Folds | None:
+    """Train on `rows`, and test on the test set, if any of that is among the `labelled` rows."""
     test_rounds = [round_ for round_ in table.rounds if round_.held]
     test = np.unique([row for round_ in test_rounds for row in table.picked(round_)]).astype(int)
-    if len(test := test[table.labels[test] >= 0]):
+    if len(test := np.intersect1d(test, labelled)):
         stretches, groups = [s for round_ in test_rounds for s in round_.held], np.zeros_like(test)
         for number, stretch in enumerate(stretches):
             span = table.rows_between(stretch.source, stretch.start, stretch.end)
             groups[slice(*test.searchsorted([span.start, span.stop]))] = number
         is_cut = any(stretch.end is not None for stretch in stretches)
         return Folds("holdout", grouped(table, test, is_cut).noun, [Fold(rows, test, groups)])
+    return None
 
+
+def make_folds(table: SampleTable, seed: int) -> Folds:
+    require_labels(table, rows := training_rows(table, seed))
+    if holdout := holdout_fold(table, rows, np.flatnonzero(table.labels >= 0)):
+        return holdout
     found = testable(table, rows)
     labels = table.labels[found.rows]
     has_label = labels >= 0
@@ -81,7 +87,7 @@ def make_folds(table: SampleTable, seed: int) -> Folds:
 
 
 def assess(table: SampleTable, folds: Folds, seed: int, workers: Workers) -> Assessment:
-    order, threads = _order_of_labelling(table, seed), workers.threads_each(len(folds.each))
+    order, threads = order_of_labelling(table, seed), workers.threads_each(len(folds.each))
     sizes = [int((table.labels[fold.train] >= 0).sum()) for fold in folds.each]
     shares = [share for share in SHARES if share == 1 or share * min(sizes) >= FEWEST_LABELS]
     jobs = []
@@ -123,7 +129,7 @@ def score_fold(job: FoldJob) -> tuple[int, np.ndarray]:
     return job.number, np.array([head.probabilities(test) for head in heads])
 
 
-def _order_of_labelling(table: SampleTable, seed: int) -> np.ndarray:
+def order_of_labelling(table: SampleTable, seed: int) -> np.ndarray:
     """Picks go as they were picked. Other labels come before at random, by video if many."""
     rng = np.random.default_rng(seed)
     order = rng.random(len(table)) - 2

@@ -4,6 +4,7 @@ import numpy as np
 
 from framesift.errors import TooFewLabelsError
 from framesift.execution.workers import Workers
+from framesift.models.objects.head import BoxHead
 from framesift.storage.journal import Journal
 from framesift.storage.objects import Objects
 from framesift.storage.table import SampleTable
@@ -34,13 +35,15 @@ def labelled_objects(
     return with_objects(journal, objects, rows, workers, detector)
 
 
-def train_boxes(journal: Journal, table: SampleTable, seed: int, workers: Workers) -> Trained:
+def train_boxes(
+    journal: Journal, table: SampleTable, objects: Objects, seed: int, workers: Workers
+) -> tuple[Trained, BoxHead]:
     require_boxes(table)
     rows = training_frames(table, seed)
-    examples = examples_of(table, labelled_objects(journal, table, rows, workers), rows)
+    examples = examples_of(table, objects, rows)
     head, device = fit(examples, seed, workers)
     weights = write_weights(journal.folder, vars(head), table.classes)
-    return store_model(
+    trained = store_model(
         journal,
         table,
         vars(head),
@@ -51,3 +54,4 @@ def train_boxes(journal: Journal, table: SampleTable, seed: int, workers: Worker
         method=BOX_HEAD,
         device=device,
     )
+    return trained, head

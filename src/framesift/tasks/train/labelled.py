@@ -82,4 +82,5 @@ def selectors_picks(table: SampleTable) -> np.ndarray:
 
 def are_picks(table: SampleTable, rows: np.ndarray) -> bool:
     """Whether most of these rows have a label only because a selector picked them."""
-    return bool(np.isin(rows, selectors_picks(table)).mean() > 0.5 and (table.labels < 0).any())
+    labelled = len(table.boxes) if table.target.name == BOXES else (table.labels >= 0).sum()
+    return bool(np.isin(rows, selectors_picks(table)).mean() > 0.5 and labelled < len(table))
