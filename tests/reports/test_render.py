@@ -202,6 +202,7 @@ def box_evaluation(times, boxes_each):
         (box_evaluation(3, 15), "3.0 times fewer frames, 2.0 times fewer boxes"),
         (box_evaluation(2, 30), "2.0 times fewer frames, no fewer boxes"),
         (box_evaluation(9, 10), "Over 5.0 times fewer frames, over 5.0 times fewer boxes"),
+        (box_evaluation(9, 60), "Over 5.0 times fewer frames, perhaps fewer boxes"),
         (box_evaluation(0.5, 10), "None: random did better"),
         (None, "Not simulated"),
     ],

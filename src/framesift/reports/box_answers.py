@@ -24,10 +24,10 @@ def box_answers(
 
 
 def times_fewer(saving: Saving, unit: str) -> str:
-    times = saving.random / saving.own
+    times, is_unreached = saving.random / saving.own, saving.random >= saving.most
     if round(times, 1) <= 1:
-        return f"no fewer {unit}"
-    return f"{'over ' * (saving.random >= saving.most)}{times:.1f} times fewer {unit}"
+        return f"{'perhaps' if is_unreached else 'no'} fewer {unit}"
+    return f"{'over ' * is_unreached}{times:.1f} times fewer {unit}"
 
 
 def _quality(model: BoxAssessment | Exception) -> tuple[str, str]:

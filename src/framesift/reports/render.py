@@ -11,7 +11,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from framesift.reports import charts
 from framesift.reports.answers import random_needs, versus
 from framesift.reports.assessment import Assessment
-from framesift.reports.box_answers import times_fewer
 from framesift.reports.content import Diversity, Pages, Report, Timeline, short_name
 from framesift.reports.drawing import COLOURS
 from framesift.reports.evaluation import (
@@ -109,7 +108,6 @@ def _templates() -> Environment:
         zip=zip,
         versus=versus,
         random_needs=random_needs,
-        times_fewer=times_fewer,
         COLOURS=COLOURS,
         RECALL=RECALL,
         LOGISTIC=LOGISTIC,
