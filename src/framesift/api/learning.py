@@ -84,6 +84,13 @@ def check_boxes(table: SampleTable, finetune: bool, labels_known: bool) -> None:
         ) from None
 
 
+def require_trained(learned: Learned) -> Learned:
+    """Whether boxes can be learned shows only once their frames have objects."""
+    if learned.model is None:
+        raise TooFewLabelsError(f"there is nothing to learn from, because {learned.unmeasured}")
+    return learned
+
+
 def learn(
     journal: Journal,
     table: SampleTable,

@@ -328,13 +328,14 @@ class Store:
         scheduler: Scheduler = None,
     ) -> Learned:
         """Train the next version of the model on the labels, and report how good it is."""
-        from framesift.api.learning import check_learnable, learn
+        from framesift.api.learning import check_learnable, learn, require_trained
 
         table, to = self.refresh().table(self.learned_target(target)), options.text(report)
         check_learnable(table, finetune, to)
         asked, tuned = options.experiment("auto", seed=seed), epochs if finetune else None
         with workers_at(scheduler) as running:
-            return learn(self.journal, table, asked, running, epochs=tuned, report=to)
+            learned = learn(self.journal, table, asked, running, epochs=tuned, report=to)
+        return require_trained(learned)
 
     def evaluate(
         self,

@@ -5,7 +5,7 @@ from prefect.artifacts import create_markdown_artifact
 from pydantic import BaseModel, Field
 
 from framesift.api import options
-from framesift.api.learning import Learned, check_learnable, learn
+from framesift.api.learning import Learned, check_learnable, learn, require_trained
 from framesift.api.store import Store
 from framesift.flows.parameters import Detector, Experiment, keywords
 from framesift.flows.stages import dask_workers, launch, stage
@@ -50,4 +50,5 @@ def run_learning(job: LearnJob, scheduler: str | None) -> Learned:
     store, asked = Store(job.store), options.experiment(**keywords(job.experiment))
     table = store.table(store.learned_target(job.target))
     check_learnable(table, job.finetune, job.report, asked.labels_known)
-    return launch(learn_flow, job.model_copy(update={"store": store.url}), scheduler)
+    learned = launch(learn_flow, job.model_copy(update={"store": store.url}), scheduler)
+    return require_trained(learned) if job.train else learned
