@@ -4,14 +4,17 @@
 
 A folder holds videos and a boxes.csv of video, time, class, xmin, ymin, xmax, ymax. The frames are
 spread evenly over those that have boxes. Both loops see them at the same size, one after the other,
-so that a busy machine slows both. Decoding and loading are not timed.
+so that a busy machine slows both. Decoding and loading are not timed. `Store.detect` is then timed
+on the same frames as JPEG files: it also decodes them, embeds the objects and stores those.
 
 A true class such as `small_bus` counts as the detector's `bus`. One that it lacks is left out.
 """
 
 import csv
+import os
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 
 import av
@@ -19,12 +22,15 @@ import numpy as np
 import torch
 from faster_coco_eval import COCO, COCOeval_faster
 from more_itertools import map_reduce
+from PIL import Image
 
+from framesift import open_store
 from framesift.models.detectors.checkpoints import read_checkpoint
 from framesift.models.detectors.detections import LEAST_SCORE
 from framesift.models.detectors.loading import load_detector
 from framesift.models.detectors.names import DEFAULT_DETECTOR, detector_name
 from framesift.models.devices import best_device
+from framesift.models.objects.crops import load_crop_embedder
 
 
 def labelled_frames(folder, count):
@@ -97,7 +103,8 @@ def mean_precisions(truth, found):
 
 
 def compare(folder, count, loops, classes):
-    truth, found = [], {name: [] for name in loops}
+    """Return the frames, and the plain loop's seconds for them."""
+    frames, truth, found = [], [], {name: [] for name in loops}
     seconds = {name: np.zeros(2) for name in loops}  # by the clock, and of the processor
     for frame, rows in labelled_frames(folder, count):
         for name, detect in loops.items():
@@ -106,6 +113,7 @@ def compare(folder, count, loops, classes):
             start = np.array([perf_counter(), process_time()])
             found[name].append(detect(frame))
             seconds[name] += [perf_counter(), process_time()] - start
+        frames.append(frame)
         truth.append(list(true_boxes(rows, classes)))
     for name in loops:
         clock, processor = 1000 * seconds[name] / len(truth)
@@ -120,6 +128,20 @@ def compare(folder, count, loops, classes):
         f"{processor:.1f} times by CPU",
         flush=True,
     )
+    return frames, seconds["plain"][0]
+
+
+def whole_detect_seconds(frames, detector):
+    with TemporaryDirectory() as folder:
+        for number, frame in enumerate(frames):
+            Image.fromarray(frame).save(path := Path(folder, f"{number}.jpg"), quality=95)
+            os.utime(path, (0, 0))  # so that ingest does not wait for it to be finished
+        store = open_store(Path(folder, "store"), create=True)
+        store.ingest(folder)
+        load_crop_embedder(None)
+        start = perf_counter()
+        store.detect(detector=detector)
+        return perf_counter() - start
 
 
 def main():
@@ -133,7 +155,12 @@ def main():
     detector = load_detector(name, asked.threads)
     loops = {"plain": plain_loop(name, detector.input_size), "framesift": our_loop(detector)}
     for folder in asked.folders:
-        compare(folder, asked.frames, loops, detector.classes)
+        frames, plain = compare(folder, asked.frames, loops, detector.classes)
+        whole = whole_detect_seconds(frames, name)
+        print(
+            f"{folder.name}, all of detect: {1000 * whole / len(frames):.0f} ms a frame, "
+            f"{plain / whole:.1f} times as fast"
+        )
 
 
 if __name__ == "__main__":

@@ -13,16 +13,19 @@ from more_itertools import chunked
 
 from framesift import open_store
 from framesift.storage.arrays import write_group
+from framesift.storage.object_segments import write_objects
 from framesift.storage.records import (
     MICROSECONDS,
     Embedder,
     Location,
+    ObjectSegment,
     Part,
     Piece,
     Segment,
     Source,
 )
 from framesift.storage.samples import sample_id
+from framesift.tasks.detect.frames import LARGEST_JOB as FRAMES_PER_JOB
 from framesift.tasks.ingest.pieces import LARGEST_JOB
 from framesift.tasks.ingest.registration import FILES_PER_COMMIT
 from framesift.tasks.maintain.compaction import tidy
@@ -39,6 +42,25 @@ def fill(url, sources, *, rows, per_ingest, dim=None, kind="video"):
         for some in chunked(numbers, max(1, LARGEST_JOB // rows)):
             commit(store, [embedded(store, some, rows, rng)])
         tidy(store.journal)
+
+
+def add_objects(url, per_frame, dim=1408):
+    """Give every frame so many objects, of 80 classes with a long tail."""
+    store, rng = open_store(url), np.random.default_rng(0)
+    table, names = store.table(), tuple(f"class {number}" for number in range(80))
+    for rows in chunked(range(len(table)), FRAMES_PER_JOB):
+        count = len(rows) * per_frame
+        arrays = {
+            "source": table.source_keys[table.sources[rows]],
+            "time": table.times[rows],
+            "count": np.full(len(rows), per_frame, np.int32),
+            "box": rng.uniform([0, 0, 0.02, 0.02], [0.9, 0.9, 0.1, 0.1], (count, 4)).astype("f4"),
+            "score": rng.uniform(0.2, 1, count).astype(np.float32),
+            "class": (rng.zipf(2, count) % len(names)).astype(np.int32),
+            "features": clustered_rows(rng, count, dim, 50).astype(np.float16),
+        }
+        like = ObjectSegment("", "made-up", None, names, generation=store.snapshot.commits)
+        commit(store, [write_objects(store.folder, like, arrays)])
 
 
 def first_sample(number):

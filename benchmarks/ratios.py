@@ -21,6 +21,7 @@ RUNS = [
     "stream_updates.py",
     "scaling_out.py",
     "large_store.py",
+    "many_objects.py",
 ]
 
 if __name__ == "__main__":

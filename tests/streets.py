@@ -28,7 +28,10 @@ def write_street(folder, frames=60, rare=(7, 31, 50), seed=0):
             colour, (width, height), _ = VEHICLES[name]
             left, top = cell % 4 * 48 + rng.integers(6), cell // 4 * 50 + rng.integers(4, 20)
             boxes.append((name, int(left), int(top), int(left + width), int(top + height)))
-            ImageDraw.Draw(picture).rectangle(boxes[-1][1:], colour)
+            draw = ImageDraw.Draw(picture)
+            draw.rectangle(boxes[-1][1:], colour)
+            if name == "tractor":  # each has a load of its own
+                draw.ellipse((left + 5, top + 5, left + 15, top + 15), f"hsl({number * 7},90%,50%)")
         picture.save(path := folder / f"{number:03d}.png")
         aged(path)
     return truth

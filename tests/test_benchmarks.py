@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from footage import write_video
+from saved_detectors import save_detector
 
 from framesift.execution import process
 
@@ -22,7 +23,8 @@ RATIOS = "benchmarks/ratios.py"
 FIGURE = r"[-+]?\d[\d,.]*(?:e[-+]\d+)?"  # which "nan" and "inf" are not
 
 # These fork, which is not safe among the threads that other tests leave.
-IN_OWN_PROCESS = {f"benchmarks/{name}.py" for name in ("large_store", "scaling_out", "store_scale")}
+FORKING = "large_store", "many_objects", "scaling_out", "store_scale"
+IN_OWN_PROCESS = {f"benchmarks/{name}.py" for name in FORKING}
 
 INGEST = "the usual script # s .*: # times as fast"
 PAPER = "{data} --runs 1 --no-full --packets 16 --packet-size 2 --rounds 1 --steps 1"
@@ -30,6 +32,10 @@ EXPERIMENTS = "tables", "mnist", "fashion-mnist", "architectures", "domain-shift
 # For each command, its arguments and a pattern of its last figure, in which # is a number.
 CASES = {
     "benchmarks/candidate_scores.py": ("5", "float64: +# µs, # times faster, largest error # bits"),
+    "benchmarks/detect.py": (
+        "{data}/videos --frames 2 --detector {data}/detector",
+        "# times as fast, # times by CPU\n.*all of detect: # ms a frame, # times as fast",
+    ),
     "benchmarks/embedders.py": (
         "{data}/videos {data}/labels.csv {data}/images/cifar10.npz --embedder {model} --budget 20",
         "# frames a second, #% on the video, #% on the images",
@@ -40,6 +46,7 @@ CASES = {
     "benchmarks/ingest.py FOLDER": ("", INGEST),
     "benchmarks/label_efficiency.py": ("{data}/features.npz --seeds 1", "mean( +#){7}"),
     "benchmarks/large_store.py": ("1000", "predict: # rows in .*: # times as long"),
+    "benchmarks/many_objects.py": ("500", "with a model: .* # GB: # times as long"),
     "benchmarks/scaling_out.py": ("500", "rd-dpp, a later round: .* on two: # times"),
     "benchmarks/selector_speed.py": ("2400", "structureless rows: .*MaxHerding # s, # times"),
     "benchmarks/store_scale.py start": ("30", "select: # s, the imports # s: # times"),
@@ -99,6 +106,9 @@ def data(tmp_path_factory):
         write_video(folder / f"videos/{scene}.mp4", seconds=3, scene=scene)
     rows = "".join(f"{scene}.mp4,{('dry', 'wet')[scene % 2]}\n" for scene in range(8))
     (folder / "labels.csv").write_text(f"video,label\n{rows}")
+    boxes = "video,time,class,xmin,ymin,xmax,ymax\n0.mp4,0,car,2,2,20,20\n1.mp4,1,car,2,2,20,20\n"
+    (folder / "videos/boxes.csv").write_text(boxes)
+    save_detector(folder / "detector")
     return folder
 
 

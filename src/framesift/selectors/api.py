@@ -94,7 +94,7 @@ def select_packets(
     probabilities = as_probabilities(probabilities, count)
     if not ledger.done:
         classes = known_classes(labels, probabilities, ledger.open[numbers])
-        rows = Packets(_pool(features, fan_out).gathered, numbers, classes)
+        rows = Packets(_pool(features, fan_out), numbers, classes)
         if probabilities is not None:
             sums = [np.bincount(numbers, column) for column in probabilities.T]
             probabilities = np.column_stack(sums) / sizes[:, None]

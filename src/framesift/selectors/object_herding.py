@@ -15,6 +15,7 @@ from framesift.selectors.pool import Block, FanOut, Pool
 from framesift.selectors.scaling import Scaling
 
 TARGETS, SHARPNESS = 2500, 4
+NOTABLE = 0.3  # a class's part of a gain, as a share of the largest part
 
 
 def herd_frames(
@@ -76,11 +77,12 @@ def score_objects(
 
 
 def _reason(objects: ObjectPool, frame: int, lifts: np.ndarray, targets: np.ndarray) -> str:
-    """Name the class that the frame holds and that adds most."""
+    """Of the classes that make up much of the frame's gain, name the rarest."""
     own = objects.probabilities[slice(*objects.frames.searchsorted([frame, frame + 1]))].max(axis=0)
     shares = objects.probabilities[targets] * objects.class_weights
     by_class = lifts @ (shares / shares.sum(axis=1, keepdims=True))
-    code = int(np.argmax((by_class + 1e-12) * own))
+    gains = (by_class + 1e-12) * own
+    code = int(np.argmax((gains >= NOTABLE * gains.max()) * objects.class_weights))
     count = objects.labelled[code]
     labelled = f"{count:,} are" if count > 1 else f"{count or 'none'} is"
     chance = "likely" if own[code] >= 0.5 else "possible"

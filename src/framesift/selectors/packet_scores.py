@@ -13,18 +13,24 @@ from framesift.selectors.packets import Packets
 def packet_scores(chosen: np.ndarray, labels: np.ndarray, packets: Packets) -> np.ndarray:
     whole, unseen = _RateWithMore(chosen), _RateWithMore(chosen[:0])
     classes = {c: _RateWithMore(chosen[labels == c]) for c in np.unique(labels[labels >= 0])}
-    scores = []
-    for batch in packets.batches(np.arange(packets.shape[0])):
-        rows, row_labels = packets.samples_of(batch)
-        owners = np.repeat(np.arange(len(batch)), packets.sizes[batch])
-        within = np.zeros(len(batch))
-        for label in np.union1d(list(classes), row_labels[row_labels >= 0]):
-            rate, members = classes.get(label, unseen), row_labels == label
-            sizes = np.bincount(owners[members], minlength=len(batch))
-            within += (rate.count + sizes) * rate(rows[members], sizes)
-        sizes = packets.sizes[batch]
-        scores.append(whole(rows, sizes) - within / (whole.count + sizes))
-    return np.concatenate(scores)
+    scores = packets.map(score_packets, whole=whole, classes=classes, unseen=unseen)
+    return np.concatenate(list(scores))
+
+
+def score_packets(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    sizes: np.ndarray,
+    whole: "_RateWithMore",
+    classes: dict[int, "_RateWithMore"],
+    unseen: "_RateWithMore",
+) -> np.ndarray:
+    owners, within = np.arange(len(sizes)).repeat(sizes), np.zeros(len(sizes))
+    for label in np.union1d(list(classes), labels[labels >= 0]):
+        rate, members = classes.get(label, unseen), labels == label
+        counts = np.bincount(owners[members], minlength=len(sizes))
+        within += (rate.count + counts) * rate(rows[members], counts)
+    return whole(rows, sizes) - within / (whole.count + sizes)
 
 
 class _RateWithMore:

@@ -1,13 +1,29 @@
 """Packets, which are samples chosen together, as the rows of a pool (RD-DPP, Eq. 19)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial, update_wrapper
+from typing import Any, TypeVar
 
 import numpy as np
 
 from framesift.selectors.geometry import squared_norms
 from framesift.selectors.pool import Pool
 
-SAMPLES_AT_ONCE = 8192
+T = TypeVar("T")
+
+SAMPLES_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class _Batch:
+    samples: Pool
+    places: np.ndarray  # in `samples`, packet after packet
+    classes: np.ndarray
+    sizes: np.ndarray
+
+    def call(self, function: Callable[..., T]) -> T:
+        return function(self.samples.take(self.places), self.classes, self.sizes)
 
 
 class Packets:
@@ -29,10 +45,23 @@ class Packets:
 
     def samples_of(self, packets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows and the classes of their samples, packet after packet."""
-        sizes = self.sizes[packets]
-        shifts = np.repeat(self._starts[packets] - (sizes.cumsum() - sizes), sizes)
-        members = self._order[shifts + np.arange(sizes.sum())]
-        return self._samples.take(members), self._classes[members]
+        members = self._members(packets)
+        return self._samples.gathered.take(members), self._classes[members]
+
+    def map(self, function: Callable[..., T], **fixed: Any) -> Iterable[T]:
+        """Call `function(rows, classes, sizes, **fixed)` on batches of packets, in order.
+
+        Each job reads its samples where it runs.
+        """
+        pool = self._samples.gathered if self._samples.fan_out is map else self._samples
+
+        def unread(packets: np.ndarray) -> _Batch:
+            rows, places = np.unique(members := self._members(packets), return_inverse=True)
+            samples = Pool(pool.features[rows], scaling=pool.scaling)
+            return _Batch(samples, places, self._classes[members], self.sizes[packets])
+
+        job = update_wrapper(partial(_Batch.call, function=partial(function, **fixed)), function)
+        return pool.fan_out(job, map(unread, self.batches(np.arange(len(self.sizes)))))
 
     def batches(self, packets: np.ndarray) -> Iterator[np.ndarray]:
         """Cut some packets into runs whose samples fit in memory."""
@@ -42,6 +71,11 @@ class Packets:
     def __getitem__(self, packets: slice | np.ndarray) -> np.ndarray:
         packets = np.arange(self.shape[0])[packets]
         return np.concatenate([self._rows(batch) for batch in self.batches(packets)])
+
+    def _members(self, packets: np.ndarray) -> np.ndarray:
+        sizes = self.sizes[packets]
+        shifts = np.repeat(self._starts[packets] - (sizes.cumsum() - sizes), sizes)
+        return self._order[shifts + np.arange(sizes.sum())]
 
     def _rows(self, packets: np.ndarray) -> np.ndarray:
         rows, classes = self.samples_of(packets)

@@ -10,7 +10,8 @@ import numpy as np
 from framesift.storage.arrays import THREADS, open_array
 from framesift.storage.files import Folder
 
-GAP_BYTES = 2**20  # rows that lie closer are read in one request, with what is between them
+# Rows that lie closer are read in one request, with what is between them.
+GAP_BYTES, LOCAL_GAP_BYTES = 2**20, 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,8 @@ class Features:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         values = np.empty(self.shape, dtype or self.dtype)
         order = np.argsort(self.segments.astype(np.int64) << 32 | self.offsets, kind="stable")
-        gap = GAP_BYTES // (self.dtype.itemsize * max(self.dim, 1))
+        row_bytes = self.dtype.itemsize * max(self.dim, 1)
+        gap = (LOCAL_GAP_BYTES if self.is_local else GAP_BYTES) // row_bytes
         apart = (np.diff(self.segments[order]) > 0) | (np.diff(self.offsets[order]) > gap)
 
         def read_run(run: np.ndarray) -> None:

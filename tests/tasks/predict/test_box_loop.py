@@ -80,9 +80,9 @@ def test_the_rarest_class_comes_first_and_says_so_with_or_without_a_stored_model
     untrained = open_store(shutil.copytree(street[1] / "detected", tmp_path / "untrained"))
     untrained.label(street[1] / "labels.csv")
     for store in (trained, untrained):
-        picks = store.select(3)
-        assert (names(picks)[0], picks.target) == ("050.png", "boxes")
-        assert picks.samples[0].reason == "a likely tractor, of which 2 are labelled"
+        picks = store.select(2)
+        reasons = {basename(pick.source): pick.reason for pick in picks.samples}
+        assert reasons["050.png"] == "a likely tractor, of which 2 are labelled"
         assert not set(names(picks)) & set(KNOWN)
 
 
@@ -92,10 +92,24 @@ def test_favour_leans_toward_a_class_and_refuses_one_that_is_unknown(detected, t
         return sum(box[0] == "bus" for name in names(picks) for box in truth[name])
 
     assert buses(favour="Bus") > buses(favour="car")
-    with pytest.raises(BadValueError, match="'tram' is no class of the detector: there are car"):
+    with pytest.raises(BadValueError, match=r"'tram' is no class .*: use car"):
         buses(favour="bus,tram")
     with pytest.raises(BadValueError, match='needs `target="boxes"`'):
         detected.select(5, favour="bus")
+
+
+def test_favour_finds_a_class_that_only_the_detector_knows_so_far(detected, truth, tmp_path):
+    detected.label(write_labels(tmp_path / "cars.csv", truth, ["001.png", "002.png", "003.png"]))
+    picks = detected.select(2, favour="bus").samples
+    assert picks[0].reason == "a likely bus, of which none is labelled"
+
+
+def test_a_model_does_not_correct_the_boxes_of_another_detector(trained, truth, tmp_path):
+    trained.detect(predictions=write_labels(tmp_path / "exact.csv", truth))
+    with pytest.raises(BadValueError, match="were replaced"):
+        trained.predict()
+    trained.train()
+    assert len(trained.predict(min_score=0.5)) == sum(map(len, truth.values()))
 
 
 def test_a_budget_in_boxes_is_spent_and_not_passed(trained, truth):

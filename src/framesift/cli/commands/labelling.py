@@ -130,11 +130,16 @@ def classes(
 def exported_lines(result: Exported, format: Format, image_url: str | None) -> Iterator[str]:
     picks = counted(result.exported, "pick")
     yield f"Wrote {picks} of {result.selection}, {result.bytes / 1e6:,.2f} MB, to {result.folder}"
-    if result.guessed:
+    if result.guessed and result.target == "boxes":
+        yield f"{result.guessed:,} of them come with predicted boxes to correct."
+    elif result.guessed:
         yield "Each has the model's guess as a pre-label."
     label = "framesift label"
     if printing.for_target(result.target):
         label += f" --target {shlex.quote(result.target)}"
+    if format == "folder" and result.target == "boxes":
+        yield f"Next: draw their boxes in any tool, and give its export to {label}"
+        return
     if format == "folder":
         yield f"Next: fill in the label column of {result.manifest}, and give it to {label}"
         return
@@ -160,7 +165,12 @@ def _label_studio(result: Exported, image_url: str | None) -> Iterator[str]:
 def _cvat(result: Exported) -> Iterator[str]:
     annotations, labels = result.documents
     yield f"Create a CVAT task from {result.folder}/images, and paste {labels} under Labels, Raw."
-    if result.guessed:
+    if result.guessed and result.target == "boxes":
+        yield (
+            f"Upload {annotations} as CVAT 1.1. In each image, correct the boxes, or set the "
+            "status of its tag to checked."
+        )
+    elif result.guessed:
         yield f"Upload {annotations} as CVAT 1.1. Set each tag's status to checked, or change it."
     yield "Label, export as CVAT for images 1.1, and give that zip"
 

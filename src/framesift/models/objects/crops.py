@@ -1,6 +1,6 @@
-"""An object's features: the third stage of ResNet-18 on its crop, in four quarters.
+"""An object's features: the mean of ResNet-18's third stage, and 3 × 3 cells of its second.
 
-The last stage tells vehicles apart less well, and a mean over the crop loses where the object's
+The last stage tells vehicles apart less well. The cells keep the object's shape and where its
 edges are, from which a head learns to move its box.
 """
 
@@ -17,9 +17,10 @@ from framesift.models.embedder import pixel_statistics, pretrained, speed_up_res
 from framesift.models.names import SHORT_NAMES
 from framesift.models.objects.geometry import SLACK, edges_of
 
-SIDE, MARGIN, DIM = 64, 0.2, 1024
-RECIPE = f"{SHORT_NAMES['resnet18']}, stage 3 in 2x2 cells, {SIDE}x{SIDE}, margin {MARGIN}"
-STAGES = ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2", "layer3")
+SIDE, MARGIN, DIM = 64, 0.2, 256 + 9 * 128
+CELL_SCALE = 0.47  # so that the cells together vary as much as the mean does
+RECIPE = f"{SHORT_NAMES['resnet18']}, stages 3 and 2, {SIDE}x{SIDE}, margin {MARGIN}"
+STAGES = ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2")
 BATCH = {"cpu": 64, "cuda": 2048}
 
 _loading = Lock()
@@ -32,8 +33,9 @@ class CropEmbedder:
         self._device = best_device()
         self._precision = fast_precision(self._device)
         self._mean, self._std = pixel_statistics(network.pretrained_cfg, self._device)
-        self._network = torch.nn.Sequential(*(getattr(network, stage) for stage in STAGES))
-        self._network.to(self._device, self._precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(self._device, self._precision, memory_format=torch.channels_last)
+        self._to_second = torch.nn.Sequential(*(getattr(network, stage) for stage in STAGES))
+        self._third = network.layer3
 
     def __call__(
         self, frames: Sequence[np.ndarray], boxes: Sequence[np.ndarray]
@@ -50,9 +52,10 @@ class CropEmbedder:
         # Each new batch size costs a set of compiled kernels, so the sizes are kept few.
         padded = np.stack(crops + crops[:1] * (-len(crops) % 4))
         pixels = torch.from_numpy(padded).to(self._device).permute(0, 3, 1, 2).float()
-        maps = self._network(pixels.sub_(self._mean).div_(self._std).to(self._precision))
-        cells = torch.nn.functional.avg_pool2d(maps[: len(crops)].float(), 2)
-        return cells.flatten(1).half().cpu().numpy()
+        second = self._to_second(pixels.sub_(self._mean).div_(self._std).to(self._precision))
+        cells = torch.nn.functional.avg_pool2d(second.float(), 4, stride=2).flatten(1)
+        features = torch.hstack([self._third(second).float().mean(dim=(2, 3)), CELL_SCALE * cells])
+        return features[: len(crops)].half().cpu().numpy()
 
 
 def crops_of(frame: np.ndarray, boxes: np.ndarray) -> list[np.ndarray]:

@@ -2,24 +2,26 @@
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch.nn.functional import cross_entropy, relu
 
-from framesift.models.devices import best_device, use_threads
+from framesift.models.devices import best_device
 from framesift.models.objects.examples import Examples
 from framesift.models.objects.geometry import shifts_to
 from framesift.models.objects.head import SHIFT_UNIT, BoxHead
 
-HIDDEN, DROPOUT, BATCH = 256, 0.3, 256
+HIDDEN, DROPOUT, BATCH = 128, 0.2, 256
 LEARNING_RATE, WEIGHT_DECAY = 3e-3, 0.05
 STEPS_AT_1000, LEAST_STEPS = 180, 100  # steps grow with the square root of the objects
-FEATURE_NORM, GEOMETRY_SPREAD, CLASS_VALUE = 8, 2, 4  # the sizes of the three kinds of input
+FEATURE_NORM, GEOMETRY_SPREAD, CLASS_VALUE = 8, 3, 4  # the sizes of the three kinds of input
 MOVABLE = 0.3  # an object learns to move onto a true box that it overlaps by this much
 BOX_LOSS = 4
+REBALANCE = 0.25  # an object is drawn in proportion to its class's count to the minus this
+MIXUP = 0.5  # the largest share of another object that is mixed into one (Zhang et al., 2018)
 
 
-def fit_box_head(examples: Examples, seed: int = 0, threads: int | None = None) -> BoxHead:
+def fit_box_head(examples: Examples, seed: int = 0) -> BoxHead:
     """At least one object must overlap a true box."""
-    use_threads(threads)
     proposals, targets = examples.proposals, examples.targets()
     features, geometry = np.asarray(proposals.features, np.float32), proposals.geometry()
     detector_classes, codes = np.unique(proposals.classes, return_inverse=True)
@@ -35,13 +37,15 @@ def fit_box_head(examples: Examples, seed: int = 0, threads: int | None = None) 
     design *= scale
 
     overlap, wanted, _ = examples.matches
-    first, first_bias, last, last_bias = _fit_network(
-        design,
-        np.column_stack([targets, 1 - targets.sum(axis=1)]),
-        shifts_to(proposals.boxes, wanted).astype(np.float32),
-        (overlap >= MOVABLE).astype(np.float32),
-        seed,
-    )
+    # Steps this small gain little from more threads, and on a busy machine lose tenfold.
+    with threadpool_limits(1, "openmp"):
+        first, first_bias, last, last_bias = _fit_network(
+            design,
+            np.column_stack([targets, 1 - targets.sum(axis=1)]),
+            shifts_to(proposals.boxes, wanted).astype(np.float32),
+            (overlap >= MOVABLE).astype(np.float32),
+            seed,
+        )
     first *= scale[:, None]
     last_bias[4:-1][~targets.any(axis=0)] = -np.inf
     of_features, of_geometry, of_classes = np.split(first, np.cumsum(sizes)[:-1])
@@ -75,14 +79,18 @@ def _fit_network(
     steps = max(LEAST_STEPS, round(STEPS_AT_1000 * (len(x) / 1000) ** 0.5))
     optimiser = torch.optim.AdamW(parameters, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=steps)
-    for batch in torch.randint(len(x), (steps, min(BATCH, len(x))), generator=rng, device=device):
-        hidden = relu(torch.addmm(first_bias, x[batch], first))
+    odds = (y.sum(dim=0) + 5) ** -REBALANCE
+    for batch in torch.multinomial(y @ odds, steps * BATCH, True, generator=rng).view(steps, -1):
+        other = MIXUP * torch.rand(BATCH, 1, generator=rng, device=device) ** 2
+        rows, truth = (values.lerp(values.roll(1, 0), other) for values in (x[batch], y[batch]))
+        hidden = relu(torch.addmm(first_bias, rows, first))
         kept = torch.rand(hidden.shape, generator=rng, device=device) > DROPOUT
         outputs = torch.addmm(last_bias, hidden * kept / (1 - DROPOUT), last)
-        errors = (SHIFT_UNIT * outputs[:, :4] - wanted[batch]).abs().sum(dim=1)
-        loss = cross_entropy(outputs[:, 4:], y[batch]) + BOX_LOSS * (errors * counts[batch]).mean()
+        errors = (SHIFT_UNIT * outputs[:, :4] - (1 - other) * wanted[batch]).abs().sum(dim=1)
+        loss = cross_entropy(outputs[:, 4:], truth) + BOX_LOSS * (errors * counts[batch]).mean()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         schedule.step()
+    last_bias.data[4:] -= odds.log()  # so that probabilities are those of the pool again
     return [values.numpy(force=True) for values in parameters]

@@ -45,7 +45,6 @@ def evaluate_boxes(
             strategy=name,
             counts=counts + further if name == "random" else counts,
             seed=seed,
-            threads=workers.threads_each(len(names) * len(tests)),
         )
         for name in reversed(names)  # the longest first
         for seed, is_test in tests.items()

@@ -32,7 +32,6 @@ class BoxTrial:
     strategy: str
     counts: list[int]  # frames in all after each round
     seed: int
-    threads: int | None = None
 
 
 def simulate_boxes(trial: BoxTrial) -> Simulated:
@@ -87,4 +86,4 @@ def _objects(trial: BoxTrial, chosen: np.ndarray, head: BoxHead | None) -> Objec
 def _fitted(examples: Examples, trial: BoxTrial) -> BoxHead | None:
     from framesift.models.objects.learner import fit_box_head
 
-    return fit_box_head(examples, trial.seed, trial.threads) if examples.targets().any() else None
+    return fit_box_head(examples, trial.seed) if examples.targets().any() else None

@@ -36,7 +36,7 @@ SYSTEM_FOLDERS = frozenset(
     {"lost+found", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "__MACOSX"}
 )
 STORE_FOLDERS = frozenset(
-    {"journal", "snapshots", "index", "segments", "models", "stills", "clips", "reports"}
+    {"journal", "snapshots", "index", "segments", "objects", "models", "stills", "clips", "reports"}
 )
 ZARR = "zarr"  # the stamp of such a folder, which is read each time
 ZARR_MARKS = frozenset({"zarr.json", ".zarray", ".zgroup"})

@@ -20,6 +20,7 @@ from framesift.storage.objects import Objects
 from framesift.storage.table import SampleTable
 
 MOST_FRAMES = 2000  # of more labelled frames, a head learns from a random share
+DETECTORS = "detectors"  # an array of a model's group: the keys of those that it was trained on
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,20 @@ def fit_on_worker(examples: Examples, seed: int) -> tuple[BoxHead, str]:
     return fit_box_head(examples, seed), best_device()
 
 
-def stored_model(table: SampleTable) -> BoxModel | None:
+def detectors_of(objects: Objects, rows: np.ndarray) -> np.ndarray:
+    """Return a key for each detector that some samples have their objects from."""
+    segments = (objects.segments[at] for at in np.unique(objects.segment_of[rows]) if at >= 0)
+    return np.unique(np.array([text_key(f"{at.detector} {at.weights}") for at in segments], "u8"))
+
+
+def stored_model(table: SampleTable, objects: Objects) -> BoxModel | None:
+    """Return None too if another detector has replaced the one whose faults it learned to mend."""
     if (model := table.model) is None:
         return None
     arrays = read_group(table.snapshot.folder, model.name)
     del arrays[SOURCES]
+    if not np.isin(arrays.pop(DETECTORS), detectors_of(objects, np.arange(len(table)))).any():
+        return None
     return BoxModel(BoxHead(**arrays), list(model.classes))
 
 

@@ -19,6 +19,7 @@ from framesift.storage.objects import Objects
 from framesift.storage.records import MICROSECONDS, Source
 from framesift.storage.table import SampleTable
 from framesift.tasks.annotate.bundles import sizes_under
+from framesift.tasks.predict.box_heads import stored_model
 from framesift.tasks.predict.boxes import named, predicted_boxes
 from framesift.tasks.predict.predictions import require_model
 
@@ -81,13 +82,15 @@ def predict_boxes(
     The schema's metadata has the `model`'s version, the `frames` that it saw, how many others are
     `undetected`, and the `file`.
     """
-    model, objects = require_model(table), Objects(table)
+    version, objects = require_model(table).version, Objects(table)
+    if (model := stored_model(table, objects)) is None:
+        raise BadValueError("the objects that the model learned from were replaced: run `train()`")
     rows = np.flatnonzero(objects.found_in >= 0)
-    classes, each = predicted_boxes(table, objects, rows, ranked_boxes, least, workers.fan_out)
+    classes, each = predicted_boxes(
+        table, objects, model, rows, ranked_boxes, least, workers.fan_out
+    )
     found = list(each)
-    if not found:
-        raise BadValueError("no frame has objects for the model to name: run `detect()`")
-    metadata = {"model": model.version, "frames": len(rows), "undetected": len(table) - len(rows)}
+    metadata = {"model": version, "frames": len(rows), "undetected": len(table) - len(rows)}
     if to:
         _write(to, _stills(table, rows, found, classes), classes)
     places = np.arange(len(rows)).repeat([len(at.scores) for at in found])

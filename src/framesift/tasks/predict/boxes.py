@@ -11,7 +11,13 @@ from framesift.models.objects.road_users import are_of_interest
 from framesift.selectors.pool import FanOut
 from framesift.storage.objects import Objects
 from framesift.storage.table import SampleTable
-from framesift.tasks.predict.box_heads import apply, fitted_model, proposals_of, stored_model
+from framesift.tasks.predict.box_heads import (
+    BoxModel,
+    apply,
+    fitted_model,
+    proposals_of,
+    stored_model,
+)
 
 SUGGESTED = 0.5  # the least probability of a box that a labeller is shown
 
@@ -20,7 +26,9 @@ def suggested_boxes(
     table: SampleTable, rows: np.ndarray
 ) -> list[tuple[tuple[Box, ...], tuple[float, ...]]]:
     """Return each row's boxes and their scores, for a labeller to correct."""
-    classes, frames = predicted_boxes(table, Objects(table), rows, likely_boxes, SUGGESTED)
+    objects = Objects(table)
+    model = stored_model(table, objects) or fitted_model(table, objects)
+    classes, frames = predicted_boxes(table, objects, model, rows, likely_boxes, SUGGESTED)
     return [named(found, classes) for found in frames]
 
 
@@ -35,6 +43,7 @@ def named(found: Detections, classes: list[str]) -> tuple[tuple[Box, ...], tuple
 def predicted_boxes(
     table: SampleTable,
     objects: Objects,
+    model: BoxModel | None,
     rows: np.ndarray,
     decode: Callable[[np.ndarray, np.ndarray, float], Detections],
     least: float,
@@ -44,7 +53,7 @@ def predicted_boxes(
     looked_at, places = np.unique(objects.found_in[rows], return_inverse=True)
     found, frames = objects.of(looked_at[looked_at >= 0])
     frames += (looked_at < 0).sum()
-    if model := stored_model(table) or fitted_model(table, objects):
+    if model:
         classes, probabilities, boxes = apply(model, proposals_of(objects)[found], fan_out)
     else:
         classes, probabilities = detector_probabilities(table, objects, found)

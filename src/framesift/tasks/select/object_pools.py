@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from framesift.errors import BadValueError, TooFewLabelsError
+from framesift.errors import BadValueError
 from framesift.execution.workers import Workers
 from framesift.models.objects.examples import Examples
 from framesift.models.objects.head import Proposals
@@ -55,7 +55,7 @@ def object_pool(
         places,
         known=objects.class_names,
         labels=Labels(trained_on, examples, table.classes, _counts(table)),
-        model=_model(table, examples, seed, workers),
+        model=_model(table, objects, seed, workers),
         favour=favour,
         fan_out=workers.fan_out,
     )
@@ -78,21 +78,26 @@ def pool_of(
     fan_out: FanOut = map,
 ) -> ObjectPool:
     """`places` has each object's position in `rows`, and `known` the detector's classes."""
+    classes = list(model.classes if model else compress(known, are_of_interest(known)))
+    if unknown := [name for name in favour if name not in {*classes, *known}]:
+        listed = ", ".join(list(dict.fromkeys(classes))[:LISTED]) or "none"
+        raise BadValueError(
+            f"`favour=` {unknown[0]!r} is no class of the labels or the detector: use {listed}"
+        )
+    others, scale = [name for name in dict.fromkeys(favour) if name not in classes], 1.0
     if model:
         classes, probabilities, _ = box_heads.apply(model, proposals, fan_out)
-        interest = _favoured(favour, classes, np.ones(len(classes)), "the labels")
+        if classes == labels.classes:
+            labelled = rows[np.isin(rows, labels.rows)]
+            shown = labels.examples.of_frames(labels.rows.searchsorted(labelled))
+            probabilities[np.isin(rows, labelled)[places]] = shown.targets()
+            scale = shown.boxes_per_object()
+        if others:  # only the detector can tell a class that has no label yet
+            scores = _scores(proposals, others) ** 2
+            probabilities = np.hstack([probabilities * (1 - scores.sum(axis=1))[:, None], scores])
     else:
-        interest = _favoured(favour, known, are_of_interest(known), "the detector")
-        codes = np.flatnonzero(interest)
-        classes, interest = [known[code] for code in codes], interest[codes]
-        keys = np.array(list(map(text_key, classes)), np.uint64)
-        probabilities = np.equal.outer(proposals.classes, keys) * proposals.scores[:, None]
-    scale = 1.0
-    if model and classes == labels.classes:
-        labelled = rows[np.isin(rows, labels.rows)]
-        shown = labels.examples.of_frames(labels.rows.searchsorted(labelled))
-        probabilities[np.isin(rows, labelled)[places]] = shown.targets()
-        scale = shown.boxes_per_object()
+        probabilities = _scores(proposals, classes + others)
+    classes += others
     return ObjectPool(
         features=proposals.features,
         frames=rows[places],
@@ -100,18 +105,16 @@ def pool_of(
         classes=classes,
         labelled=[labels.counts.get(name, 0) for name in classes],
         is_learned=model is not None,
-        interest=interest,
+        interest=np.array([FAVOUR if name in favour else 1 for name in classes]),
         boxes_per_object=scale,
     )
 
 
-def _model(table: SampleTable, examples: Examples, seed: int, workers: Workers) -> BoxModel | None:
+def _model(table: SampleTable, objects: Objects, seed: int, workers: Workers) -> BoxModel | None:
     """Return the stored model or, if labels have come since, one that knows those too."""
-    if table.model and table.model.revision == table.target.revision:
-        return box_heads.stored_model(table)
-    with suppress(TooFewLabelsError):
-        return BoxModel(box_heads.fit(examples, seed, workers)[0], table.classes)
-    return None
+    is_current = table.model and table.model.revision == table.target.revision
+    stored = box_heads.stored_model(table, objects) if is_current else None
+    return stored or box_heads.fitted_model(table, objects, seed, workers)
 
 
 def _counts(table: SampleTable) -> dict[str, int]:
@@ -120,11 +123,7 @@ def _counts(table: SampleTable) -> dict[str, int]:
     return Counter(name for row, boxes in table.boxes.items() if not held[row] for name, _ in boxes)
 
 
-def _favoured(
-    favour: Sequence[str], classes: Sequence[str], interest: np.ndarray, whose: str
-) -> np.ndarray:
-    for name in favour:
-        if name not in classes:
-            known = ", ".join(np.array(classes, object)[interest > 0][:LISTED]) or "none"
-            raise BadValueError(f"`favour=` {name!r} is no class of {whose}: there are {known}")
-    return np.where([name in favour for name in classes], FAVOUR, interest).astype(float)
+def _scores(proposals: Proposals, classes: list[str]) -> np.ndarray:
+    """Return the detector's scores as objects × some of its classes."""
+    keys = np.array(list(map(text_key, classes)), np.uint64)
+    return np.equal.outer(proposals.classes, keys) * proposals.scores[:, None]

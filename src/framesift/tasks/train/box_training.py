@@ -9,7 +9,13 @@ from framesift.storage.journal import Journal
 from framesift.storage.objects import Objects
 from framesift.storage.table import SampleTable
 from framesift.tasks.detect.detection import has_predictions, with_objects
-from framesift.tasks.predict.box_heads import examples_of, fit, training_frames
+from framesift.tasks.predict.box_heads import (
+    DETECTORS,
+    detectors_of,
+    examples_of,
+    fit,
+    training_frames,
+)
 from framesift.tasks.train.training import Trained, store_model, write_weights
 
 BOX_HEAD = "box head"
@@ -46,7 +52,7 @@ def train_boxes(
     trained = store_model(
         journal,
         table,
-        vars(head),
+        vars(head) | {DETECTORS: detectors_of(objects, rows)},
         weights,
         rows=rows,
         classes=table.classes,
