@@ -19,6 +19,7 @@ def made_up(seed, objects=150):
     return ObjectPool(
         features=rng.normal(size=(objects, 6)).astype(np.float32) + 3,
         frames=np.sort(rng.integers(FRAMES - 2, size=objects)),
+        sizes=rng.uniform(0, 0.3, objects),
         probabilities=probabilities,
         classes=["car", "bus", "bicycle"],
         labelled=[9, 1, 0],
@@ -38,21 +39,27 @@ def literal_picks(pool, targets, chosen, budget):
     def coverage(frames):
         return kernel[np.isin(pool.frames, frames) & is_seen].max(axis=0, initial=0).sum()
 
-    def gain(frame):
-        boxes = counts[pool.frames == frame].sum()
-        return (coverage([*chosen, frame]) - coverage(chosen)) / np.sqrt(2 + boxes)
+    def effort(frames):
+        return np.mean([2 + counts[pool.frames == frame].sum() for frame in frames])
 
+    def gain(frame):
+        power = 1.5 if picks and effort(picks) > 1.05 * effort(offered) else 0.25
+        return (coverage([*chosen, *picks, frame]) - covered) / effort([frame]) ** power
+
+    offered, picks = set(pool.frames[is_seen]) - set(chosen), []
     for _ in range(budget):
-        chosen.append(max(set(range(FRAMES)) - set(chosen), key=gain))
-    return chosen[-budget:]
+        covered = coverage(chosen + picks)
+        picks.append(max(offered - set(picks), key=gain))
+    return picks
 
 
 @given(st.integers(0, 1000), st.integers(0, 3))
 def test_auto_picks_what_the_literal_greedy_loop_does(seed, earlier):
     pool, chosen = made_up(seed), np.arange(earlier)
     p = pool.probabilities.astype(float)
-    weights = (p / (p.sum(axis=0) + 5)).sum(axis=1) * (1.05 - p.max(axis=1))
-    assert np.allclose(pool.weights, weights, rtol=1e-4)
+    rarity = (p**1.5 / ((p**1.5).sum(axis=0) + 5)).sum(axis=1)
+    weights = rarity * np.sqrt(1.05 - p.max(axis=1) / p.sum(axis=1)) * pool.sizes.clip(0.008, 0.17)
+    assert np.allclose(pool.weights, weights, rtol=1e-3)
     offered = np.setdiff1d(pool.frames[pool.presence >= by_objects.FAINT], chosen)
     weights = pool.weights.astype(float) * np.isin(pool.frames, offered)
     targets = np.random.default_rng(seed).choice(

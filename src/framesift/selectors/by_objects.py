@@ -8,7 +8,7 @@ import numpy as np
 from framesift.selectors.api import open_round, select_packets
 from framesift.selectors.ledger import Ledger, Selection
 from framesift.selectors.limits import Limits
-from framesift.selectors.object_herding import herd_frames
+from framesift.selectors.object_herding import Costs, herd_frames
 from framesift.selectors.object_pool import ObjectPool
 from framesift.selectors.pool import FanOut
 from framesift.selectors.round import COVERAGE, DIVERSITY
@@ -43,14 +43,21 @@ def select_frames(
     least = FAINT if strategy == "auto" else LIKELY
     worth = np.bincount(objects.frames, objects.weights * (objects.presence >= least), frames)
     ledger.open &= worth > 0
-    factors = (ledger.priority if most_boxes else ledger.worth) / np.sqrt(OVERHEAD + boxes)
+    effort = OVERHEAD + boxes
+    costs = Costs(
+        worth=ledger.priority if most_boxes else ledger.worth,
+        effort=effort,
+        usual=effort[ledger.open].sum() / max(ledger.open.sum(), 1),
+    )
     while not ledger.done:
-        candidates = _drawn(np.flatnonzero(ledger.open), worth * factors, CANDIDATES, rng)
+        candidates = _drawn(
+            np.flatnonzero(ledger.open), worth * costs.worth / effort, CANDIDATES, rng
+        )
         known = np.intersect1d(ledger.chosen, objects.frames[objects.presence >= least])
         known = _drawn(known, worth + worth.max() * 1e-6, CHOSEN, rng)
         if strategy == "auto":
             pair = objects.rows_of(candidates, least), objects.rows_of(known, least)
-            herd_frames(objects, ledger, *pair, factors, PICKS_PER_DRAW, rng, fan_out)
+            herd_frames(objects, ledger, *pair, costs, PICKS_PER_DRAW, rng, fan_out)
             mode = COVERAGE
         else:
             known = ledger.chosen[np.isin(ledger.chosen, known)]  # oldest first

@@ -1,11 +1,14 @@
 """`auto` for boxes: pick the frame F that maximises
 
-    factor_F · Σ_t max(0, max_{x in F} k(x, t) − max_{chosen s} k(s, t))
+    Σ_t max(0, max_{x in F} k(x, t) − max_{chosen s} k(s, t)) / effort_F^α
 
-over target objects t, which are drawn by their weight. k(x, t) = exp(4 (cos(x, t) − 1)).
+over target objects t, which are drawn by their weight. k(x, t) = exp(2 (cos(x, t) − 1)).
+
+Crowded frames cover most, and cost most to label. So α is small while the round's picks take about
+the effort of random ones, and large whenever they take more.
 """
 
-from heapq import heapify, heappop, heappush
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,8 +17,23 @@ from framesift.selectors.object_pool import ObjectPool
 from framesift.selectors.pool import Block, FanOut, Pool
 from framesift.selectors.scaling import Scaling
 
-TARGETS, SHARPNESS = 2500, 4
+TARGETS, SHARPNESS = 2500, 2
+LENIENT, STRICT = 0.25, 1.5  # α
+ALLOWED_EFFORT = 1.05  # times that of the usual frame
 NOTABLE = 0.3  # a class's part of a gain, as a share of the largest part
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Each array has an entry a frame."""
+
+    worth: np.ndarray  # multiplies its gain
+    effort: np.ndarray  # of labelling it, in boxes
+    usual: float  # the mean effort of the frames on offer
+
+    def factors(self, frames: np.ndarray, picks: list[int]) -> np.ndarray:
+        is_over = self.effort[picks].sum() > ALLOWED_EFFORT * self.usual * len(picks)
+        return self.worth[frames] / self.effort[frames] ** (STRICT if is_over else LENIENT)
 
 
 def herd_frames(
@@ -23,7 +41,7 @@ def herd_frames(
     ledger: Ledger,
     candidates: np.ndarray,
     known: np.ndarray,
-    factors: np.ndarray,
+    costs: Costs,
     most: int,
     rng: np.random.Generator,
     fan_out: FanOut,
@@ -41,17 +59,17 @@ def herd_frames(
     frames, kernel = _similarities(objects, candidates, points, scaling, fan_out)
     covered = _similarities(objects, known, points, scaling, fan_out)[1].max(axis=0, initial=0)
 
-    # Gains only fall, so one that is still the largest when recomputed is the best.
-    heap, last = [(-np.inf, at) for at in range(len(frames))], len(ledger.picks) + most
-    heapify(heap)
-    while heap and len(ledger.picks) < last and not ledger.done:
-        if not ledger.open[frame := frames[at := heappop(heap)[1]]]:
-            continue
-        lifts = np.maximum(kernel[at] - covered, 0) * weights
-        if heap and -(gain := lifts.sum()) * factors[frame] > heap[0][0]:
-            heappush(heap, (-gain * factors[frame], at))
-            continue
-        ledger.take(frame, lifts.sum(), _reason(objects, frame, lifts, targets))
+    gains = np.maximum(kernel - covered, 0) @ weights
+    for _ in range(most):
+        if ledger.done or not (is_open := ledger.open[frames]).any():
+            return
+        factors = costs.factors(frames, ledger.picks)
+        scores, at = np.where(is_open, gains * factors, -1), -1
+        while at != (at := int(scores.argmax())):  # gains only fall, so only the best is recomputed
+            lifts = np.maximum(kernel[at] - covered, 0) * weights
+            gains[at] = lifts.sum()
+            scores[at] = gains[at] * factors[at]
+        ledger.take(frames[at], gains[at], _reason(objects, frames[at], lifts, targets))
         np.maximum(covered, kernel[at], out=covered)
 
 

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 MASS_FLOOR = 5  # objects: a class that is hardly there at all gets no more weight for that
+SHARPEN = 1.5  # so that a trace of a rare class in many objects does not outweigh the real ones
 LEAST_UNCERTAINTY = 0.05
 SCORE_POWER = 4  # a detector's low scores are mostly nothing
+SIZES = 0.008, 0.17  # shares of the frame: within these, a larger object shows a detector more
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class ObjectPool:
 
     features: Any  # an array, or a lazy one
     frames: np.ndarray  # rising
+    sizes: np.ndarray  # the square root of each box's share of its frame
     # Of each class. What a row lacks of 1 is background. In a labelled frame, they are the truth.
     probabilities: np.ndarray
     classes: Sequence[str]
@@ -30,21 +33,17 @@ class ObjectPool:
     def presence(self) -> np.ndarray:
         return self.probabilities.sum(axis=1)
 
-    @cached_property
+    @property
     def class_weights(self) -> np.ndarray:
-        """Each class counts alike in mAP, so its objects weigh the inverse of their number.
-
-        A detector's classes are only a guess at the user's, so they are evened out half as far.
-        """
-        masses = self._trust @ self.probabilities + MASS_FLOOR
-        return (self.interest / masses ** (1 if self.is_learned else 0.5)).astype(np.float32)
+        return self._by_rarity[0]
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Higher for a rare class, and for an object that the model is unsure of."""
-        weights = self.probabilities @ self.class_weights * self._trust
+        """Higher for a rare class, for a class that the model is unsure of, and for a large box."""
+        weights = self._by_rarity[1] * self.sizes.clip(*SIZES)
         if self.is_learned:
-            weights *= 1 + LEAST_UNCERTAINTY - self.probabilities.max(axis=1, initial=0)
+            confidence = self.probabilities.max(axis=1, initial=0) / (self.presence + 1e-6)
+            weights *= np.sqrt(1 + LEAST_UNCERTAINTY - confidence)
         return weights
 
     def expected_boxes(self, frames: int) -> np.ndarray:
@@ -57,5 +56,17 @@ class ObjectPool:
         return np.flatnonzero(np.isin(self.frames, frames, kind="table") & (self.presence >= least))
 
     @cached_property
-    def _trust(self) -> np.ndarray:
-        return self.presence ** (0 if self.is_learned else SCORE_POWER - 1)
+    def _by_rarity(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weight of each class, and of each object.
+
+        Each class counts alike in mAP, so its objects weigh the inverse of their number. A
+        detector's classes are only a guess at the user's, so they are evened out half as far.
+        """
+        power, evening = (SHARPEN, 1) if self.is_learned else (SCORE_POWER, 0.5)
+        of_classes, of_objects = np.zeros(len(self.classes)), np.zeros(len(self.frames))
+        for code, column in enumerate(self.probabilities.T):
+            members = np.flatnonzero(column)
+            shares = column[members] ** power
+            of_classes[code] = self.interest[code] / (shares.sum() + MASS_FLOOR) ** evening
+            of_objects[members] += of_classes[code] * shares
+        return of_classes, of_objects

@@ -1,7 +1,7 @@
 """The features of many segments as one lazy matrix."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -37,6 +37,10 @@ class Features:
     def __getitem__(self, rows: slice | np.ndarray) -> "Features":
         return Features(self.folder, self.dim, self.names, self.segments[rows], self.offsets[rows])
 
+    def leading(self, columns: int) -> "Features":
+        """Return the first columns alone."""
+        return replace(self, dim=min(self.dim, columns))
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Travel as runs of consecutive rows, with only the names that those need."""
         goes_on = (np.diff(self.segments) == 0) & (np.diff(self.offsets) == 1)
@@ -62,11 +66,12 @@ class Features:
             start, done = int(offsets[0]), 0
             array = open_array(self.folder, f"{name}/features")
             if not self.folder.is_local and array.shape[0] <= gap:
-                values[run] = _small_array(self.folder.url, array.name)[offsets]
+                values[run] = _small_array(self.folder.url, array.name)[offsets, : self.dim]
                 return
             for piece in array.pieces(start, int(offsets[-1]) + 1):
                 upto = int(offsets.searchsorted(start + len(piece)))
-                values[_sliced(run[done:upto])] = piece[_sliced(offsets[done:upto] - start)]
+                wanted = _sliced(offsets[done:upto] - start)
+                values[_sliced(run[done:upto])] = piece[wanted, : self.dim]
                 start, done = start + len(piece), upto
 
         runs = np.split(order, np.flatnonzero(apart) + 1) if len(order) else []

@@ -87,6 +87,16 @@ def test_another_stores_export_is_left_alone(filled, label, clips, tiny, tmp_pat
     assert contents(tmp_path / "out") == before
 
 
+def test_a_set_that_ultralytics_has_trained_on_can_be_brought_up_to_date(filled, tmp_path):
+    store, file = open_store(filled), tmp_path / "boxes.csv"
+    file.write_text("video,time,class,xmin,ymin,xmax,ymax\nclip-0.mp4,0,car,2,2,20,20\n")
+    store.label(file)
+    store.export(tmp_path / "set", labelled=True, format="yolo")
+    (cache := tmp_path / "set/labels/train.cache").write_bytes(b"pickled")
+    assert store.export(tmp_path / "set", labelled=True, format="yolo").exported == 1
+    assert not cache.exists()
+
+
 def test_yolos_validation_split_shares_no_video_with_training_or_testing(filled, tmp_path):
     opened = open_store(filled)
     samples = opened.samples()

@@ -16,8 +16,9 @@ from framesift.models.devices import best_device, fast_precision, use_threads
 from framesift.models.embedder import pixel_statistics, pretrained, speed_up_resnet
 from framesift.models.names import SHORT_NAMES
 from framesift.models.objects.geometry import SLACK, edges_of
+from framesift.models.objects.head import LOOKS
 
-SIDE, MARGIN, DIM = 64, 0.2, 256 + 9 * 128
+SIDE, MARGIN, DIM = 64, 0.2, LOOKS + 9 * 128
 CELL_SCALE = 0.47  # so that the cells together vary as much as the mean does
 RECIPE = f"{SHORT_NAMES['resnet18']}, stages 3 and 2, {SIDE}x{SIDE}, margin {MARGIN}"
 STAGES = ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2")

@@ -15,6 +15,7 @@ from scipy.special import logit, softmax
 from framesift.models.detectors.detections import Detections
 from framesift.models.objects.geometry import shifted, suppress
 
+LOOKS = 256  # the first of an object's features
 SHIFT_UNIT = 0.2  # of a box's size
 SAME_BOX = 0.5  # the intersection over union at which two boxes of a class are one
 MOST_BOXES = 100  # in one frame, as COCO's evaluation counts
@@ -31,6 +32,11 @@ class Proposals:
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Proposals":
         return Proposals(**{name: values[rows] for name, values in vars(self).items()})
+
+    def looks(self) -> Any:
+        """Return the features that say what an object is, without those of its shape."""
+        features = self.features
+        return features[:, :LOOKS] if isinstance(features, np.ndarray) else features.leading(LOOKS)
 
     def geometry(self) -> np.ndarray:
         """Return each box's size, shape, place and score."""

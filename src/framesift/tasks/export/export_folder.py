@@ -17,6 +17,8 @@ from framesift.tasks.annotate.bundles import sizes_under
 INVENTORY = ".framesift-export.json"  # each file that was written, with its digest
 KIND, OWNER = "", "/"  # no file's names: what kind of data set it is, and of which store and target
 UNKNOWN = ""  # the digest of a still that was about to be written
+# Ultralytics leaves these when it trains. They describe the last export, and go with it.
+CACHES = {f"labels/{split}.cache" for split in ("train", "val", "test")}
 
 
 class ExportFolder:
@@ -44,13 +46,13 @@ class ExportFolder:
                 f"{folder.url} holds the export of another store or target: name another folder"
             )
         ours |= digests_of([name for name in self.earlier if ours.get(name) == UNKNOWN])
-        for name in sorted(self.earlier):
+        for name in sorted(self.earlier - CACHES):
             if ours.get(name) != digest(folder.read(name) or b""):
                 raise BadValueError(
                     f"{folder.url_of(name)} is not as an export of this store left it, and could "
                     "mix with the data set or be lost: move it away, or name an empty folder"
                 )
-        self._digests = {name: ours[name] for name in self.earlier}
+        self._digests = {name: ours[name] for name in self.earlier - CACHES}
         self._note(dict.fromkeys(stills, UNKNOWN) | self._digests)
 
     def write_still(self, name: str, data: bytes) -> None:

@@ -99,8 +99,9 @@ def pool_of(
         probabilities = _scores(proposals, classes + others)
     classes += others
     return ObjectPool(
-        features=proposals.features,
+        features=proposals.looks(),
         frames=rows[places],
+        sizes=np.sqrt(proposals.boxes[:, 2] * proposals.boxes[:, 3]),
         probabilities=probabilities,
         classes=classes,
         labelled=[labels.counts.get(name, 0) for name in classes],
