@@ -53,6 +53,7 @@ def add_objects(url, per_frame, dim=1408):
         arrays = {
             "source": table.source_keys[table.sources[rows]],
             "time": table.times[rows],
+            "fps": np.zeros(len(rows)),
             "count": np.full(len(rows), per_frame, np.int32),
             "box": rng.uniform([0, 0, 0.02, 0.02], [0.9, 0.9, 0.1, 0.1], (count, 4)).astype("f4"),
             "score": rng.uniform(0.2, 1, count).astype(np.float32),

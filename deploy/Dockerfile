@@ -26,7 +26,11 @@ ARG EMBEDDERS="resnet18 mobilenet dinov2"
 RUN python -c 'import sys; \
 from framesift.models.embedder import load_embedder; \
 from framesift.models.names import timm_name; \
-[load_embedder(timm_name(name)) for name in sys.argv[1:]]' $EMBEDDERS \
+[load_embedder(timm_name(name)) for name in sys.argv[1:]]' $EMBEDDERS
+ARG DETECTORS="facebook/detr-resnet-50"
+RUN python -c 'import sys; \
+from framesift.models.detectors.loading import load_detector; \
+[load_detector(name) for name in sys.argv[1:]]' $DETECTORS \
     && chmod -R a+rX /opt/weights
 
 FROM base

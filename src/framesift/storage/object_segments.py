@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -11,13 +12,19 @@ from framesift.errors import DamageError
 from framesift.storage.arrays import REMEDY, THREADS, open_array, open_group, write_group
 from framesift.storage.files import Folder
 from framesift.storage.layouts import id_key
-from framesift.storage.records import ObjectSegment
+from framesift.storage.records import ObjectSegment, Source
 from framesift.storage.snapshot import Snapshot
 
-OF_FRAMES = ("source", "time", "count")  # a source's key, microseconds, and how many objects
+# A source's key, microseconds, the source's `stated_fps` at the time, and how many objects.
+OF_FRAMES = ("source", "time", "fps", "count")
 OF_OBJECTS = ("box", "score", "class", "features")  # left, top, width, height, as shares
 
 Arrays = dict[str, np.ndarray]
+
+
+def stated_fps(source: Source) -> float:
+    """Return the rate that a user gave a raw stream, or 0. Its frames' times depend on it."""
+    return float(Fraction(source.source_fps or 0))
 
 
 def write_objects(folder: Folder, like: ObjectSegment, arrays: Arrays) -> ObjectSegment:

@@ -7,7 +7,7 @@ import numpy as np
 from framesift.storage.arrays import open_array
 from framesift.storage.features import Features
 from framesift.storage.layouts import id_key
-from framesift.storage.object_segments import read_columns
+from framesift.storage.object_segments import read_columns, stated_fps
 from framesift.storage.records import ObjectSegment, Source
 from framesift.storage.samples import Samples, spans
 
@@ -19,7 +19,11 @@ class Objects:
         self.segments = samples.snapshot.object_segments if segments is None else segments
         keys, times = self._stored("source", np.uint64), self._stored("time", np.int64)
         rows, newest = samples.rows_at(keys, times), np.full(len(samples), -1)
-        np.maximum.at(newest, rows[rows >= 0], np.flatnonzero(rows >= 0))
+        raw = samples.snapshot[Source].having("source_fps") if len(keys) else []
+        stated = {id_key(source.id): stated_fps(source) for source in raw}
+        rates = np.array([stated.get(key, 0) for key in keys.tolist()])
+        counts = (rows >= 0) & (rates == self._stored("fps", np.float64))
+        np.maximum.at(newest, rows[counts], np.flatnonzero(counts))
         self._frames = newest  # each sample's position among the stored frames
 
     @cached_property

@@ -80,7 +80,7 @@ def test_a_detector_that_was_trained_again_replaces_its_objects(lights, bright):
     assert lights.detect(detector=bright).frames == 0
     found = np.zeros((5, 20))
     found[:, 0] = 12, 4, 8, 8, 0.9
-    write_constant_detector(bright, found, task="detect", names={0: "cone"})
+    write_constant_detector(bright, found, task="detect", names={0: "Cone"})
     assert lights.detect(detector=bright).frames == 5
     assert cells_by_second(lights) == [[1]] * 8
     assert {segment.classes for segment in lights.snapshot.object_segments} == {("cone",)}
@@ -102,6 +102,18 @@ def test_objects_outside_a_cameras_crop_do_not_count(lights, bright, tmp_path):
     lights.detect(detector=bright)
     lights.ingest(tmp_path / "b.mp4", crop="0,0.5,1,0.5")
     assert cells_by_second(lights) == [*CELLS[:7], []]
+
+
+def test_objects_do_not_move_to_other_frames_when_a_raw_stream_gets_another_rate(
+    tmp_path, store, tiny, bright
+):
+    store = open_store(store, create=True)
+    store.ingest(raw := write_lights(tmp_path / "raw.h264", [1, 2, 3, 4]), embedder=tiny)
+    store.detect(detector=bright)
+    store.ingest(raw, source_fps=2)
+    assert cells_by_second(store) == [None, None]
+    store.detect()
+    assert cells_by_second(store) == [[1], [3]]
 
 
 def test_forget_takes_a_sources_objects_out_of_every_file(lights, bright, tmp_path):

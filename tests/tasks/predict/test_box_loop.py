@@ -117,6 +117,11 @@ def test_a_budget_in_boxes_is_spent_and_not_passed(trained, truth):
     assert 25 <= sum(len(truth[name]) for name in names(picks)) <= 31
 
 
+def test_a_budget_in_bytes_holds_for_boxes_too(trained, tmp_path):
+    assert len(trained.select("100kB").samples) > 3
+    assert 80_000 < trained.export(tmp_path / "picks").bytes <= 100_000
+
+
 @pytest.mark.parametrize("strategy", [name for name in STRATEGIES if name != "auto"])
 def test_every_strategy_picks_frames_by_their_objects(trained, strategy):
     picks = names(trained.select(6, strategy=strategy))

@@ -10,12 +10,13 @@ from more_itertools import chunked
 from msgspec.structs import replace
 
 from framesift.errors import Failure, SourceError
+from framesift.formats.rows import class_name
 from framesift.models.detectors.detections import Detections, Detector
 from framesift.models.detectors.loading import load_detector
 from framesift.models.objects.geometry import suppress
 from framesift.storage.files import Folder
 from framesift.storage.layouts import id_key
-from framesift.storage.object_segments import Arrays, write_objects
+from framesift.storage.object_segments import Arrays, stated_fps, write_objects
 from framesift.storage.records import ObjectSegment
 from framesift.tasks.detect.frames import SourceFrames, with_frames
 
@@ -42,7 +43,8 @@ def find_objects(
     folder, embedder = Folder(store), load_crop_embedder(threads)
     detector = None if parts[0].given else load_detector(like.detector, threads)
     if detector:
-        like = replace(like, weights=detector.weights, classes=detector.classes)
+        classes = tuple(map(class_name, detector.classes))
+        like = replace(like, weights=detector.weights, classes=classes)
     done, found, failed = [], [], []
     for part in parts:
         try:
@@ -56,6 +58,7 @@ def find_objects(
     arrays: Arrays = {
         "source": np.array([id_key(at.source.id) for at in done for _ in at.times], np.uint64),
         "time": np.array([time for part in done for time in part.times], np.int64),
+        "fps": np.array([stated_fps(part.source) for part in done for _ in part.times]),
         "count": np.array(list(map(len, features)), np.int32),
         "box": np.concatenate([at.boxes for at in detections], dtype=np.float32),
         "score": np.concatenate([at.scores for at in detections], dtype=np.float32),

@@ -104,7 +104,7 @@ def _filled(
     first = by_objects(limits=limits)
     if not (left := by_frames.keywords["budget"] - len(first.indices)):
         return first
-    spent = 0 if limits.costs is None else limits.costs[first.indices].sum()
+    spent = 0 if limits.costs is None else min(limits.costs[first.indices].sum(), limits.allowance)
     rest = by_frames(
         budget=left,
         chosen=np.r_[by_frames.keywords["chosen"], first.indices],
