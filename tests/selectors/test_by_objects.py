@@ -43,10 +43,13 @@ def literal_picks(pool, targets, chosen, budget):
         return np.mean([2 + counts[pool.frames == frame].sum() for frame in frames])
 
     def gain(frame):
-        power = 1.5 if picks and effort(picks) > 1.05 * effort(offered) else 0.25
+        power = 1.5 if picks and effort(picks) > allowed else 0.25
         return (coverage([*chosen, *picks, frame]) - covered) / effort([frame]) ** power
 
     offered, picks = set(pool.frames[is_seen]) - set(chosen), []
+    allowed = 1.05 * effort(offered)
+    if chosen:
+        allowed = np.clip(2 * allowed - effort(chosen), 0.75 * effort(offered), allowed)
     for _ in range(budget):
         covered = coverage(chosen + picks)
         picks.append(max(offered - set(picks), key=gain))

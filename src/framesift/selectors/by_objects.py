@@ -14,6 +14,7 @@ from framesift.selectors.pool import FanOut
 from framesift.selectors.round import COVERAGE, DIVERSITY
 
 OVERHEAD = 2  # opening a frame takes a labeller as long as this many boxes
+ALLOWED, LEAST_ALLOWED = 1.05, 0.75  # the effort of picks, over that of random ones
 FAINT, LIKELY = 0.05, 0.3  # an object's probability of being there
 CANDIDATES, CHOSEN = 3000, 3000  # frames that are compared at once
 PICKS_PER_DRAW = 500
@@ -47,7 +48,7 @@ def select_frames(
     costs = Costs(
         worth=ledger.priority if most_boxes else ledger.worth,
         effort=effort,
-        usual=effort[ledger.open].sum() / max(ledger.open.sum(), 1),
+        allowed=_allowed(effort[ledger.open], effort[ledger.chosen]),
     )
     while not ledger.done:
         candidates = _drawn(
@@ -64,6 +65,17 @@ def select_frames(
             options = {"strategy": strategy, "mode": mode, "seed": seed, "fan_out": fan_out}
             mode = _as_packets(objects, ledger, candidates, known, limits.checked(frames), options)
     return ledger.selection(mode or DIVERSITY)
+
+
+def _allowed(offered: np.ndarray, earlier: np.ndarray) -> float:
+    """Return the mean effort that a round's picks may take.
+
+    Unfamiliar frames have more boxes than a model expects. Their labels show it, and the next
+    round makes up for it.
+    """
+    usual = offered.sum() / max(len(offered), 1)
+    excess = max(earlier.mean() - ALLOWED * usual, 0) if len(earlier) else 0
+    return max(ALLOWED * usual - excess, LEAST_ALLOWED * usual)
 
 
 def _drawn(

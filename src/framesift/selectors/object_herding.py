@@ -19,7 +19,6 @@ from framesift.selectors.scaling import Scaling
 
 TARGETS, SHARPNESS = 2500, 2
 LENIENT, STRICT = 0.25, 1.5  # α
-ALLOWED_EFFORT = 1.05  # times that of the usual frame
 NOTABLE = 0.3  # a class's part of a gain, as a share of the largest part
 
 
@@ -29,10 +28,10 @@ class Costs:
 
     worth: np.ndarray  # multiplies its gain
     effort: np.ndarray  # of labelling it, in boxes
-    usual: float  # the mean effort of the frames on offer
+    allowed: float  # the picks' mean effort
 
     def factors(self, frames: np.ndarray, picks: list[int]) -> np.ndarray:
-        is_over = self.effort[picks].sum() > ALLOWED_EFFORT * self.usual * len(picks)
+        is_over = self.effort[picks].sum() > self.allowed * len(picks)
         return self.worth[frames] / self.effort[frames] ** (STRICT if is_over else LENIENT)
 
 
