@@ -3,7 +3,7 @@ PYTHON ?= python3
 JOBS ?= 3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-benchmarks lint compiled
 
 install: .venv/installed
 
@@ -17,8 +17,15 @@ install: .venv/installed
 demo: install
 	@$(BIN)/framesift demo
 
-test: install
-	$(BIN)/python -m pytest --numprocesses=$(JOBS)
+# The tests start hundreds of processes, which under PYTHONDONTWRITEBYTECODE would each compile.
+compiled: install
+	$(BIN)/python -m compileall -q src
+
+test: compiled
+	$(BIN)/python -m pytest --numprocesses=$(JOBS) --ignore=tests/test_benchmarks.py
+
+test-benchmarks: compiled
+	$(BIN)/python -m pytest --numprocesses=$(JOBS) tests/test_benchmarks.py
 
 lint: install
 	$(BIN)/ruff check .

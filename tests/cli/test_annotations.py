@@ -70,12 +70,12 @@ def test_each_target_has_its_own_classes_model_and_training_set(ask):
 @pytest.mark.parametrize("command", ["select", "replay"])
 def test_a_frame_picked_for_one_target_is_still_on_offer_for_another(ask, say, command):
     first, other, again = (
-        ask(command, "--budget", 5, "--target", name) for name in ("weather", "boxes", "weather")
+        ask(command, "--budget", 5, "--target", name) for name in ("weather", "light", "weather")
     )
-    assert [round_["target"] for round_ in (first, other, again)] == ["weather", "boxes", "weather"]
+    assert [round_["target"] for round_ in (first, other, again)] == ["weather", "light", "weather"]
     assert other["samples"] == first["samples"]
     assert not {pick["id"] for pick in first["samples"]} & {pick["id"] for pick in again["samples"]}
-    assert ask("export", "--to", "boxes", "--target", "boxes")["selection"] == "round-2"
+    assert ask("export", "--to", "light", "--target", "light")["selection"] == "round-2"
     assert "framesift label --target weather" in say("export", "--to", "latest")
     assert "as round-4 for weather" in say(command, "--budget", 1), "the last round's target"
 

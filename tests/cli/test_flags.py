@@ -28,7 +28,7 @@ def strings_below_the_command_line():
             if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
                 skipped.add(node.value)
             if isinstance(node, ast.Call) and getattr(node.func, "id", "").lower() == "step":
-                skipped.update(ast.walk(node.args[0]))
+                skipped.update(part for command in node.args[:1] for part in ast.walk(command))
         for node in set(nodes) - skipped:
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 yield file.name, node.value
