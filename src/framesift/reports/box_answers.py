@@ -60,7 +60,7 @@ def _beside_detector(model: BoxAssessment) -> str:
 
 def _saving(curves: BoxEvaluation | Exception | None) -> tuple[str, str]:
     if curves is None:
-        return "Not simulated", "That takes minutes: framesift evaluate --target boxes does it."
+        return "Not simulated", "That takes minutes: framesift evaluate does it."
     if isinstance(curves, Exception):
         return "Not measured", f"There is no learning curve, because {curves}."
     if not curves.strategies:
