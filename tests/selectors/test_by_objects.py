@@ -43,11 +43,12 @@ def literal_picks(pool, targets, chosen, budget):
         return np.mean([2 + counts[pool.frames == frame].sum() for frame in frames])
 
     def gain(frame):
-        power = 1.5 if picks and effort(picks) > allowed else 0.25
+        excess = sum(effort([pick]) / allowed - 1 for pick in picks)
+        power = np.clip(0.4 + 0.15 * excess, 0.25, 1.25)
         return (coverage([*chosen, *picks, frame]) - covered) / effort([frame]) ** power
 
     offered, picks = set(pool.frames[is_seen]) - set(chosen), []
-    allowed = 1.05 * effort(offered)
+    allowed = 1.03 * effort(offered)
     if chosen:
         allowed = np.clip(2 * allowed - effort(chosen), 0.75 * effort(offered), allowed)
     for _ in range(budget):

@@ -14,7 +14,7 @@ from framesift.selectors.pool import FanOut
 from framesift.selectors.round import COVERAGE, DIVERSITY
 
 OVERHEAD = 2  # opening a frame takes a labeller as long as this many boxes
-ALLOWED, LEAST_ALLOWED = 1.05, 0.75  # the effort of picks, over that of random ones
+ALLOWED, LEAST_ALLOWED = 1.03, 0.75  # the effort of picks, over that of random ones
 FAINT, LIKELY = 0.05, 0.3  # an object's probability of being there
 CANDIDATES, CHOSEN = 3000, 3000  # frames that are compared at once
 PICKS_PER_DRAW = 500

@@ -4,8 +4,8 @@
 
 over target objects t, which are drawn by their weight. k(x, t) = exp(2 (cos(x, t) − 1)).
 
-Crowded frames cover most, and cost most to label. So α is small while the round's picks take about
-the effort of random ones, and large whenever they take more.
+Crowded frames cover most, and cost most to label. So α rises while the round's picks take more effort
+than is allowed, and falls while they take less.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,8 @@ from framesift.selectors.pool import Block, FanOut, Pool
 from framesift.selectors.scaling import Scaling
 
 TARGETS, SHARPNESS = 2500, 2
-LENIENT, STRICT = 0.25, 1.5  # α
+ALPHA, ALPHAS = 0.4, (0.25, 1.25)  # at the allowed effort, and its limits
+ALPHA_PER_FRAME = 0.15  # for each frame's worth of effort that the picks are over
 NOTABLE = 0.3  # a class's part of a gain, as a share of the largest part
 
 
@@ -31,8 +32,9 @@ class Costs:
     allowed: float  # the picks' mean effort
 
     def factors(self, frames: np.ndarray, picks: list[int]) -> np.ndarray:
-        is_over = self.effort[picks].sum() > self.allowed * len(picks)
-        return self.worth[frames] / self.effort[frames] ** (STRICT if is_over else LENIENT)
+        excess = (self.effort[picks] / self.allowed - 1).sum()
+        alpha = np.clip(ALPHA + ALPHA_PER_FRAME * excess, *ALPHAS)
+        return self.worth[frames] / self.effort[frames] ** alpha
 
 
 def herd_frames(
