@@ -4,8 +4,8 @@
 
 over target objects t, which are drawn by their weight. k(x, t) = exp(2 (cos(x, t) − 1)).
 
-Crowded frames cover most, and cost most to label. So α rises while the round's picks take more effort
-than is allowed, and falls while they take less.
+Crowded frames cover most, and cost most to label. So α rises while the round's picks take more
+effort than is allowed, and falls while they take less.
 """
 
 from dataclasses import dataclass
