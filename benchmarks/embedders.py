@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import numpy as np
-from feature_sets import embedded, labelling_rounds
+from feature_sets import embedded
 
 from framesift import open_store
+from framesift.api.learning import simulated_rounds
 from framesift.models.learner import Learner
 from framesift.models.names import SHORT_NAMES
 
@@ -26,8 +27,10 @@ def on_images(path, name, budget):
     test = embedded(data["x_test"][:TEST], name)
     pool = embedded(data["x_train"][:POOL], name).astype(np.float32)
     counts = sorted({-(-budget * step // ROUNDS) for step in range(1, ROUNDS + 1)})
-    heads = labelling_rounds(pool, truth, Learner(pool, truth.max() + 1), "auto", counts, 0)
-    return 100 * np.mean([head.probabilities(test).argmax(1) == answers for _, head in heads])
+    rounds = simulated_rounds(pool, truth, Learner(pool, truth.max() + 1), "auto", counts, 0)
+    return 100 * np.mean(
+        [head.probabilities(test).argmax(1) == answers for _, _, head, _ in rounds]
+    )
 
 
 def on_video(videos, labels, name, budget):

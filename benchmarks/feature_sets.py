@@ -3,8 +3,6 @@
 import numpy as np
 from PIL import Image
 
-from framesift import select
-
 
 def embedded(images, name):
     from framesift.models.embedder import load_embedder
@@ -34,25 +32,3 @@ def feature_set(path, embedder="dinov2"):
         data["x_test"].astype(np.float32),
         data["y_test"],
     )
-
-
-def labelling_rounds(pool, truth, learner, strategy, counts, seed):
-    """Yield the labelled rows and the default head, at each of some rising numbers of labels."""
-    rng, chosen = np.random.default_rng(seed), np.empty(0, np.int64)
-    labels, probabilities = np.full(len(pool), -1), None
-    for count in counts:
-        picked = select(
-            pool,
-            count - len(chosen),
-            strategy=strategy,
-            chosen=chosen,
-            labels=labels,
-            probabilities=probabilities,
-            seed=int(rng.integers(2**31)),
-        )
-        chosen = np.concatenate([chosen, picked.indices])
-        labels[chosen] = truth[chosen]
-        head, _ = learner.fit(chosen, truth[chosen])
-        yield chosen, head
-        if np.ptp(truth[chosen]):
-            probabilities = head.probabilities(pool)

@@ -13,9 +13,10 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
 import numpy as np
-from feature_sets import feature_set, labelling_rounds
+from feature_sets import feature_set
 from sklearn.linear_model import LogisticRegression
 
+from framesift.api.learning import simulated_rounds
 from framesift.models.learner import Learner
 
 ROUNDS, LONGER, POOL = 10, 5, 5000
@@ -42,7 +43,7 @@ def measure(path, seeds):
             runs.append(
                 [
                     [100 * np.mean(head.probabilities(test).argmax(1) == answers), logistic(chosen)]
-                    for chosen, head in labelling_rounds(
+                    for chosen, _, head, _ in simulated_rounds(
                         pool, truth, learner, name, counts[:ROUNDS], seed
                     )
                 ]

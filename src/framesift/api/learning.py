@@ -20,6 +20,7 @@ from framesift.storage.table import SampleTable
 from framesift.tasks.evaluate.box_evaluation import evaluate_boxes, simulated_frames
 from framesift.tasks.evaluate.evaluation import Experiment, evaluate
 from framesift.tasks.evaluate.report import Findings, check_destination, write_report
+from framesift.tasks.evaluate.simulation import rounds as simulated_rounds  # noqa: F401
 from framesift.tasks.train.assessment import assess, make_folds
 from framesift.tasks.train.box_assessment import assess_boxes
 from framesift.tasks.train.box_splits import frames_in_use

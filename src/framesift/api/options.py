@@ -11,7 +11,7 @@ from framesift.formats.rows import LabelRow, class_name
 from framesift.models.detectors.detections import MIN_SCORE
 from framesift.models.detectors.names import detector_name
 from framesift.storage.files import plain_url
-from framesift.storage.records import MICROSECONDS
+from framesift.storage.records import BOXES, MICROSECONDS
 from framesift.tasks.select.request import Request, Scope
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ Path = str | os.PathLike[str]
 Names = Path | Iterable[Path]  # one, or several
 
 LONGEST_TARGET = 100  # characters
+TOOLS, BOX_FORMATS = ("label-studio", "cvat"), ("coco", "yolo")
 
 
 def listed(names: Names | None) -> list[str]:
@@ -53,6 +54,31 @@ def min_score(asked: float | None) -> float:
     if asked is not None and not 0.001 <= asked <= 1:
         raise BadValueError(f"`min_score=` must be between 0.001 and 1, not {asked}")
     return asked or MIN_SCORE
+
+
+def check_export(
+    selection: str | None,
+    format: str,
+    classes: str | Sequence[str],
+    image_url: str | None,
+    labelled: bool,
+    test_set: bool,
+    target: str | None,
+) -> None:
+    is_tool, has_boxes = format in TOOLS, format in BOX_FORMATS
+    for is_wrong, rule in [
+        (not (is_tool or has_boxes or format == "folder"), f"there is no `format=` {format}"),
+        (labelled and selection, "`labelled=` writes all rounds' labels: name no selection"),
+        (labelled and is_tool, "`labelled=` takes `format=` folder, coco or yolo"),
+        (not labelled and has_boxes, f"`format=` {format} needs `labelled=`"),
+        (test_set and not labelled, "`test_set=` needs `labelled=`"),
+        (test_set and has_boxes, f"{format} has the test set as a split: drop `test_set=`"),
+        (classes and not is_tool, "`classes=` needs `format=` label-studio or cvat"),
+        (image_url and format != TOOLS[0], "`image_url=` needs `format=` label-studio"),
+        (has_boxes and target_name(target) not in (None, BOXES), f"{format} holds only boxes"),
+    ]:
+        if is_wrong:
+            raise BadValueError(rule)
 
 
 def scope(

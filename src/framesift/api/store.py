@@ -52,7 +52,6 @@ if TYPE_CHECKING:
     from framesift.tasks.select.releasing import Released
 
 DASK_CHUNK_ROWS = 16_384
-TOOLS, BOX_FORMATS = ("label-studio", "cvat"), ("coco", "yolo")
 
 
 def open_store(url: Path, *, create: bool = False) -> Store:
@@ -249,22 +248,9 @@ class Store:
         from framesift.tasks.export.training_set import export_labelled
         from framesift.tasks.select.picks import find_round
 
-        is_tool, has_boxes = format in TOOLS, format in BOX_FORMATS
-        for is_wrong, rule in [
-            (not (is_tool or has_boxes or format == "folder"), f"there is no `format=` {format}"),
-            (labelled and selection, "`labelled=` writes all rounds' labels: name no selection"),
-            (labelled and is_tool, "`labelled=` takes `format=` folder, coco or yolo"),
-            (not labelled and has_boxes, f"`format=` {format} needs `labelled=`"),
-            (test_set and not labelled, "`test_set=` needs `labelled=`"),
-            (test_set and has_boxes, f"{format} has the test set as a split: drop `test_set=`"),
-            (classes and not is_tool, "`classes=` needs `format=` label-studio or cvat"),
-            (image_url and format != TOOLS[0], "`image_url=` needs `format=` label-studio"),
-            (has_boxes and target_name(target) not in (None, BOXES), f"{format} holds only boxes"),
-        ]:
-            if is_wrong:
-                raise BadValueError(rule)
+        options.check_export(selection, format, classes, image_url, labelled, test_set, target)
         if labelled:
-            table = self.table(BOXES if has_boxes else target, boxes=False)
+            table = self.table(BOXES if format in options.BOX_FORMATS else target, boxes=False)
             return export_labelled(table, Folder(to), format, test_set)
         round_ = find_round(self.snapshot, selection, target_name(target))
         table = self.table(target or self.snapshot.target_of(round_))

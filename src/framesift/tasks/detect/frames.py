@@ -8,16 +8,15 @@ from typing import TypeVar
 import numpy as np
 from more_itertools import chunked, constrained_batches, map_reduce
 
-from framesift.errors import SourceError, reason_of
+from framesift.errors import SourceError
 from framesift.media.images import read_image
 from framesift.media.pictures import Converter
 from framesift.models.detectors.detections import Detections
 from framesift.storage.files import Folder
 from framesift.storage.records import Location, Source
 from framesift.storage.samples import Samples, sample_id
-from framesift.tasks.ingest.discovery import reading
 from framesift.tasks.ingest.pieces import JOBS_PER_WORKER, SMALLEST_JOB
-from framesift.tasks.ingest.source_frames import as_held, frames_at, still_name
+from framesift.tasks.ingest.source_frames import from_any_location, still_name
 
 T = TypeVar("T")
 
@@ -58,16 +57,16 @@ def frame_jobs(
 
 def with_frames(part: SourceFrames, folder: Folder, use: Callable[[Iterator[np.ndarray]], T]) -> T:
     """Give `use` the frames from a file that still holds them, or else from the store's stills."""
-    converter, reason = Converter(), ""
-    for location in part.locations:
-        try:
-            file, source = as_held(part.source, location)
-            with reading(file) as stream:
-                frames = frames_at(stream, source, part.times)
-                return use(converter.full_size(next(each)) for each in frames)
-        except (SourceError, OSError) as error:
-            reason = reason_of(error)
-    names = [still_name(sample_id(part.source.id, time)) for time in part.times]
-    if not all(map(folder.size, names)):
-        raise SourceError(reason)
+    converter = Converter()
+    try:
+        return from_any_location(
+            part.source,
+            part.locations,
+            part.times,
+            lambda each: use(converter.full_size(next(frames)) for frames in each),
+        )
+    except SourceError:
+        names = [still_name(sample_id(part.source.id, time)) for time in part.times]
+        if not all(map(folder.size, names)):
+            raise
     return use(converter.full_size(read_image(BytesIO(folder.read(at) or b""))) for at in names)

@@ -2,18 +2,16 @@
 
 import numpy as np
 
-from framesift.errors import TooFewLabelsError
 from framesift.execution.progress import track
 from framesift.execution.workers import Workers
 from framesift.reports.evaluation import BoxEvaluation
 from framesift.storage.objects import Objects
 from framesift.storage.table import SampleTable
 from framesift.tasks.evaluate.box_simulation import BoxTrial, simulate_boxes
-from framesift.tasks.evaluate.evaluation import LEAST_BUDGET, Design, Experiment, by_strategy
-from framesift.tasks.predict.box_heads import examples_of, training_frames
+from framesift.tasks.evaluate.evaluation import LEAST_BUDGET, Design, Experiment, curve_fields
+from framesift.tasks.predict.box_heads import examples_of, require_learnable, training_frames
 from framesift.tasks.select.candidates import narrowed
 from framesift.tasks.train.box_splits import box_groups
-from framesift.tasks.train.labelled import are_picks
 
 USUAL = Design(("auto",), rounds=5, seeds=4, further=(1.8, 3, 5))  # a fit takes seconds
 
@@ -29,8 +27,7 @@ def evaluate_boxes(
     found, design = box_groups(table, simulated_frames(table, asked)), USUAL.but(asked)
     groups, names = found.groups, design.names
     examples = examples_of(table, objects, groups.rows)
-    if not examples.targets().any():
-        raise TooFewLabelsError("the detector found none of the labelled objects")
+    require_learnable(examples)
     tests = {seed: found.for_testing(seed) for seed in range(asked.seed, asked.seed + design.seeds)}
     pool = min(int((~is_test).sum()) for is_test in tests.values())
     counts, further = design.steps(asked.budget, LEAST_BUDGET, pool)
@@ -51,16 +48,9 @@ def evaluate_boxes(
     ]
     running = workers.completed(simulate_boxes, trials, wants_gpu=True)
     results = list(track(running, "Measuring learning curves", len(trials)))
-    curves, with_all_labels = by_strategy(results, names)
     return BoxEvaluation(
         counts=counts,
         further=further,
-        curves=curves,
-        with_all_labels=with_all_labels,
         classes=dict(zip(table.classes, examples.class_counts().tolist(), strict=True)),
-        groups=int(groups.numbers.max()) + 1,
-        test_groups=len(np.unique(groups.numbers[tests[asked.seed]])),
-        noun=groups.noun,
-        device=results[0].device,
-        only_picks=are_picks(table, groups.rows),
+        **curve_fields(results, names, table, groups, tests[asked.seed]),
     )

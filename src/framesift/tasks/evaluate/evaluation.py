@@ -1,6 +1,7 @@
 """Measure learning curves: strategies × splits of the labelled samples, a job each."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from framesift.storage.table import SampleTable
 from framesift.tasks.evaluate.simulation import Simulated, Trial, simulate
 from framesift.tasks.select.candidates import narrowed
 from framesift.tasks.select.request import Scope
-from framesift.tasks.select.splits import for_testing
+from framesift.tasks.select.splits import Groups, for_testing
 from framesift.tasks.train.labelled import are_picks, labelled_rows, testable
 
 MOST_ROWS = 7000  # of more labelled samples, a random share is used
@@ -92,26 +93,30 @@ def evaluate(table: SampleTable, asked: Experiment, workers: Workers) -> Evaluat
     ]
     running = workers.completed(simulate, trials, wants_gpu=True)
     results = list(track(running, "Measuring learning curves", len(trials)))
-    curves, with_all_labels = by_strategy(results, names)
     return Evaluation(
         counts=counts,
         further=further,
-        curves=curves,
-        with_all_labels=with_all_labels,
         classes={table.classes[code]: int(size) for code, size in zip(codes, sizes, strict=True)},
-        groups=int(groups.numbers.max()) + 1,
-        test_groups=len(np.unique(groups.numbers[tests[asked.seed]])),
-        noun=groups.noun,
-        device=results[0].device,
         labels_known=asked.labels_known,
-        only_picks=are_picks(table, groups.rows),
+        **curve_fields(results, names, table, groups, tests[asked.seed]),
     )
 
 
-def by_strategy(
-    results: list[Simulated], names: list[str]
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Return each strategy's curves, and the scores with all labels, split by split."""
+def curve_fields(
+    results: list[Simulated],
+    names: list[str],
+    table: SampleTable,
+    groups: Groups,
+    is_test: np.ndarray,
+) -> dict[str, Any]:
+    """Return what the curves of classes and of boxes have alike. `is_test` is of one split."""
     results = sorted(results, key=lambda result: result.seed)
-    curves = {name: np.array([r.curve for r in results if r.strategy == name]) for name in names}
-    return curves, np.array([r.with_all_labels for r in results if r.with_all_labels])
+    return {
+        "curves": {at: np.array([r.curve for r in results if r.strategy == at]) for at in names},
+        "with_all_labels": np.array([r.with_all_labels for r in results if r.with_all_labels]),
+        "groups": int(groups.numbers.max()) + 1,
+        "test_groups": len(np.unique(groups.numbers[is_test])),
+        "noun": groups.noun,
+        "device": results[0].device,
+        "only_picks": are_picks(table, groups.rows),
+    }

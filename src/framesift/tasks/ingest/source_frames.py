@@ -1,18 +1,20 @@
 """Read the exact frames of some samples from their source's file, or fail."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from typing import IO
+from typing import IO, TypeVar
 
 from more_itertools import peekable
 from msgspec.structs import replace
 
-from framesift.errors import SourceError
+from framesift.errors import SourceError, reason_of
 from framesift.media.images import read_image
 from framesift.media.video import Frame, Video
 from framesift.storage.records import MICROSECONDS, Location, Source
 from framesift.tasks.ingest.discovery import SourceFile, look_again, reading
 from framesift.tasks.ingest.registration import holds_recording, probe_as
+
+T = TypeVar("T")
 
 
 def still_name(sample_id: str) -> str:
@@ -36,6 +38,24 @@ def as_held(source: Source, location: Location) -> tuple[SourceFile, Source]:
             f"it holds another {'image' if source.kind == 'image' else 'recording'} now"
         )
     return file, replace(source, seekable=found.seekable)
+
+
+def from_any_location(
+    source: Source,
+    locations: Sequence[Location],
+    times: Sequence[int],
+    use: Callable[[Iterator["peekable[Frame]"]], T],
+) -> T:
+    """Give `use` the `frames_at` some times, from the first location that still holds them."""
+    reason = ""
+    for location in locations:
+        try:
+            file, held = as_held(source, location)
+            with reading(file) as stream:
+                return use(frames_at(stream, held, times))
+        except (SourceError, OSError) as error:
+            reason = reason_of(error)
+    raise SourceError(reason)
 
 
 def video_of(stream: IO[bytes], source: Source, threads: int = 1) -> Video:

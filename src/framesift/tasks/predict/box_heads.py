@@ -56,8 +56,7 @@ def examples_of(table: SampleTable, objects: Objects, rows: np.ndarray) -> Examp
     return Examples(proposals_of(objects)[found], frames, truth, len(codes))
 
 
-def fit(examples: Examples, seed: int, workers: Workers) -> tuple[BoxHead, str]:
-    """Also return the device that it ran on."""
+def require_learnable(examples: Examples) -> None:
     if not any(len(truth.classes) for truth in examples.truth):
         raise TooFewLabelsError("no frame outside the test set has a box yet")
     if not examples.targets().any():
@@ -65,6 +64,11 @@ def fit(examples: Examples, seed: int, workers: Workers) -> tuple[BoxHead, str]:
             "the detector found none of the labelled objects, and a model learns only from "
             "those: try another with `detect(detector=...)`"
         )
+
+
+def fit(examples: Examples, seed: int, workers: Workers) -> tuple[BoxHead, str]:
+    """Also return the device that it ran on."""
+    require_learnable(examples)
     fitting = workers.completed(partial(fit_on_worker, seed=seed), [examples], wants_gpu=True)
     (result,) = track(fitting, "Training", 1)
     return result

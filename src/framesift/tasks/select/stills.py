@@ -1,23 +1,23 @@
 """Get the very frames or clips that picks stand for, or say why not. Never other frames."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from more_itertools import chunked
+from more_itertools import chunked, peekable
 
-from framesift.errors import AccessError, Failure, SourceError, reason_of
+from framesift.errors import AccessError, Failure, SourceError
 from framesift.execution.progress import track
 from framesift.execution.workers import Workers
 from framesift.media.clips import clip
 from framesift.media.pictures import Converter
+from framesift.media.video import Frame
 from framesift.storage.files import Folder
 from framesift.storage.records import MICROSECONDS, Location, Source, source_id_of
 from framesift.storage.snapshot import Snapshot
-from framesift.tasks.ingest.discovery import reading
-from framesift.tasks.ingest.source_frames import as_held, frames_at, still_name
+from framesift.tasks.ingest.source_frames import from_any_location, still_name
 from framesift.tasks.select.picks import Pick
 
 # A job's files wait in memory until their source is known not to have changed under them.
@@ -108,15 +108,11 @@ def encode_source_picks(
 
 
 def _encoded(job: StillJob, picks: list[Pick], converter: Converter) -> list[bytes]:
-    times, reason = [round(pick.time * MICROSECONDS) for pick in picks], ""
-    for location in job.locations:
-        try:
-            file, source = as_held(job.source, location)
-            with reading(file) as stream:
-                return [
-                    converter.jpeg(frames.peek()) if pick.end is None else clip(frames, pick.end)
-                    for pick, frames in zip(picks, frames_at(stream, source, times), strict=True)
-                ]
-        except (SourceError, OSError) as error:
-            reason = reason_of(error)
-    raise SourceError(reason)
+    def encode(each: Iterator["peekable[Frame]"]) -> list[bytes]:
+        return [
+            converter.jpeg(frames.peek()) if pick.end is None else clip(frames, pick.end)
+            for pick, frames in zip(picks, each, strict=True)
+        ]
+
+    times = [round(pick.time * MICROSECONDS) for pick in picks]
+    return from_any_location(job.source, job.locations, times, encode)
