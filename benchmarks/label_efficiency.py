@@ -3,8 +3,8 @@
     python benchmarks/label_efficiency.py SET.npz... [--seeds N]
 
 Each file holds images or features. A run draws a pool of up to 5,000 rows, and labels it in ten
-rounds of twice the number of classes, held to between 20 and 50. Random picks go on five times
-as long. The saving is the labels that they need for the mean accuracy of auto's last three
+rounds of twice the number of classes, held to between 20 and 50. Random picks go on through the
+whole pool. The saving is the labels that they need for the mean accuracy of auto's last three
 rounds, over the nine rounds that those stand for. Needs the `benchmarks` extra.
 """
 
@@ -19,17 +19,19 @@ from sklearn.linear_model import LogisticRegression
 from framesift.api.learning import simulated_rounds
 from framesift.models.learner import Learner
 
-ROUNDS, LONGER, POOL = 10, 5, 5000
+ROUNDS, POOL, STEPS = 10, 5000, 15  # the last: of random picks, after those rounds
 
 
 def measure(path, seeds):
     rows, labels, test, answers = feature_set(path)
     classes = labels.max() + 1
-    counts = np.clip(2 * classes, 20, 50) * np.arange(1, LONGER * ROUNDS + 1)
+    budget, size = np.clip(2 * classes, 20, 50), min(POOL, int(0.85 * len(rows)))
+    further = np.geomspace(ROUNDS * budget, size, STEPS + 1)[1:].astype(int)
+    counts = np.r_[budget * np.arange(1, ROUNDS + 1), further]
     baseline, curves = [], {"auto": [], "random": []}
     for seed in range(2 * seeds):
         rng = np.random.default_rng(seed)
-        drawn = rng.permutation(len(rows))[: min(POOL, int(0.85 * len(rows)))]
+        drawn = rng.permutation(len(rows))[:size]
         pool, truth = rows[drawn], labels[drawn]
 
         def logistic(chosen, pool=pool, truth=truth):
@@ -52,7 +54,7 @@ def measure(path, seeds):
         np.mean(baseline, 0),
         {name: np.mean(runs, 0) for name, runs in curves.items()},
     )
-    needed = np.interp(means["auto"][-3:, 0].mean(), np.sort(baseline), 1 + np.arange(len(counts)))
+    needed = np.interp(means["auto"][-3:, 0].mean(), np.sort(baseline), counts / budget)
     on_auto, on_random = (mean[:, 0] - mean[:, 1] for mean in means.values())
     return [
         needed / (ROUNDS - 1),

@@ -31,6 +31,14 @@ PAPER = "{data} --runs 1 --no-full --packets 16 --packet-size 2 --rounds 1 --ste
 EXPERIMENTS = "tables", "mnist", "fashion-mnist", "architectures", "domain-shift", "label-shift"
 # For each command, its arguments and a pattern of its last figure, in which # is a number.
 CASES = {
+    "benchmarks/answers.py": (
+        "{data}/features.npz --seeds 1 --steps 2",
+        "doubling: #% of # within",
+    ),
+    "benchmarks/answers.py videos": (
+        "{data}/videos {data}/labels.csv --seeds 1 --first 3 --steps 2 --embedder {model}",
+        "doubling: #% of # within",
+    ),
     "benchmarks/candidate_scores.py": ("5", "float64: +# µs, # times faster, largest error # bits"),
     "benchmarks/detect.py": (
         "{data}/videos --frames 2 --detector {data}/detector",

@@ -17,7 +17,7 @@ def test_a_slow_reader_gets_recent_whole_frames_and_skips_the_rest(monkeypatch):
     with live_camera() as camera:
         connection = live.Connection(f"http://127.0.0.1:{camera.server_port}/", False)
         seen = []
-        for frame, _ in islice(connection.sample(Fraction(FPS)), 5):
+        for frame, *_ in islice(connection.sample(Fraction(FPS)), 5):
             seen.append((number_in(Converter().full_size(frame)), frame.time))
             time.sleep(1)
     (first, start), (last, end) = seen[0], seen[-1]

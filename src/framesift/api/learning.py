@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from framesift.reports.assessment import Assessment
 from framesift.reports.box_assessment import BoxAssessment
 from framesift.reports.evaluation import BoxEvaluation, Curves, Evaluation
 from framesift.reports.figures import figures
+from framesift.reports.outlook import Outlook
 from framesift.storage.journal import Journal
 from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
@@ -21,22 +22,26 @@ from framesift.tasks.evaluate.box_evaluation import evaluate_boxes, simulated_fr
 from framesift.tasks.evaluate.evaluation import Experiment, evaluate
 from framesift.tasks.evaluate.report import Findings, check_destination, write_report
 from framesift.tasks.evaluate.simulation import rounds as simulated_rounds  # noqa: F401
+from framesift.tasks.evaluate.stand_in import estimate, of_the_picks
 from framesift.tasks.train.assessment import assess, make_folds
 from framesift.tasks.train.box_assessment import assess_boxes
 from framesift.tasks.train.box_splits import frames_in_use
 from framesift.tasks.train.box_training import labelled_objects, require_boxes, train_boxes
 from framesift.tasks.train.finetuning import check_tunable
-from framesift.tasks.train.labelled import MOST_CLASSES, require_labels, training_rows
+from framesift.tasks.train.fitting import Fitted, fit_model
+from framesift.tasks.train.labelled import MOST_CLASSES, are_picks, require_labels, training_rows
 from framesift.tasks.train.training import Trained, train
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Stage = Callable[[Any], Any]  # wraps each step, which is how a flow makes it a Prefect task
-Results = tuple[
-    Trained | None,
-    Assessment | BoxAssessment | TooFewLabelsError,
-    Evaluation | BoxEvaluation | TooFewLabelsError | None,
-]
+
+
+class Results(NamedTuple):
+    trained: Trained | None
+    assessment: Assessment | BoxAssessment | TooFewLabelsError
+    curves: Evaluation | BoxEvaluation | TooFewLabelsError | None
+    outlook: Outlook | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class Learned:
     test: dict[str, Any] | None
     curves: dict[str, Any]
     gains: dict[str, Any] | None
+    saving: dict[str, Any] | None
+    doubling: dict[str, float] | None
     unmeasured: str | None  # why there is neither a test nor a curve, if so
     markdown: str = field(repr=False)  # the report, for a Prefect artifact
 
@@ -111,13 +118,15 @@ def learn(
     """
     check_destination(report)
     steps = Steps(journal, table, experiment, workers, stage or (lambda work: work))
-    if of_boxes := table.target.name == BOXES:
-        trained, assessment, curves = steps.of_boxes(store_model, detector)
-        table = SampleTable(journal.latest(), BOXES)  # with the new model and objects
-    else:
-        trained, assessment, curves = steps.of_classes(store_model, epochs)
+    of_boxes = table.target.name == BOXES
+    trained, assessment, curves, outlook = (
+        steps.of_boxes(store_model, detector) if of_boxes else steps.of_classes(store_model, epochs)
+    )
+    if trained or of_boxes:
+        table = SampleTable(journal.latest(), table.target.name)  # with the new model and objects
     name = f"model-{trained.version}" if trained else f"evaluation-{datetime.now(UTC):%FT%H%M%S}"
-    findings = replace(round_ or Findings(name), assessment=assessment, evaluation=curves)
+    findings = round_ or Findings(name)
+    findings = replace(findings, assessment=assessment, evaluation=curves, outlook=outlook)
     written = steps.stage(write_report)(table, findings, report, workers)
     is_unmeasured = isinstance(assessment, Exception) and not isinstance(curves, Curves)
     return Learned(
@@ -125,14 +134,12 @@ def learn(
         model=trained,
         unmeasured=str(curves or assessment) if is_unmeasured else None,
         markdown=written.markdown,
-        **figures(assessment, curves, of_boxes),
+        **figures(assessment, curves, outlook, of_boxes),
     )
 
 
 @dataclass(frozen=True)
 class Steps:
-    """Each kind of target gives a stored model or None, an assessment, and curves."""
-
     journal: Journal
     table: SampleTable
     experiment: Experiment
@@ -141,16 +148,20 @@ class Steps:
 
     def of_classes(self, store_model: bool, epochs: int | None) -> Results:
         journal, table, seed, workers = self.journal, self.table, self.experiment.seed, self.workers
-        trained = None
-        if not store_model:
-            assessment = self._step(assess_head)(table, seed, workers)
-        elif isinstance(
-            result := self._step(train)(journal, table, seed, workers, epochs), Exception
-        ):
-            assessment = result
+        result = (
+            self._step(train)(journal, table, seed, workers, epochs)
+            if store_model
+            else self._step(assess_head)(table, seed, workers)
+        )
+        if isinstance(result, Exception):
+            return Results(None, result, result)
+        (trained, assessment, fitted), asked = result, self.experiment
+        if are_picks(table, np.flatnonzero((table.labels >= 0) & ~table.held_out())):
+            asked = of_the_picks(table, asked) if store_model else asked
+            curves = self._step(estimate)(table, fitted.head, fitted.codes, asked, workers)
         else:
-            trained, assessment = result
-        return trained, assessment, self._step(evaluate)(table, self.experiment, workers)
+            curves = self._step(evaluate)(table, asked, workers)
+        return Results(trained, assessment, curves, fitted.outlook)
 
     def of_boxes(self, store_model: bool, detector: str | None) -> Results:
         journal, table, seed, workers = self.journal, self.table, self.experiment.seed, self.workers
@@ -161,13 +172,13 @@ class Steps:
         if not store_model:
             assessment = self._step(assess_boxes)(table, objects, None, seed, workers)
             curves = self._step(evaluate_boxes)(table, objects, self.experiment, workers)
-            return None, assessment, curves
+            return Results(None, assessment, curves)
         if isinstance(
             result := self._step(train_boxes)(journal, table, objects, seed, workers), Exception
         ):
-            return None, result, None
+            return Results(None, result, None)
         trained, head = result
-        return trained, self._step(assess_boxes)(table, objects, head, seed, workers), None
+        return Results(trained, self._step(assess_boxes)(table, objects, head, seed, workers), None)
 
     def _step(self, work: Callable[P, T]) -> Callable[P, T | TooFewLabelsError]:
         """Too few labels for one part leave the other parts of the report standing."""
@@ -182,5 +193,13 @@ class Steps:
         return self.stage(attempt)
 
 
-def assess_head(table: SampleTable, seed: int, workers: Workers) -> Assessment:
-    return assess(table, make_folds(table, seed), seed, workers)
+def assess_head(
+    table: SampleTable, seed: int, workers: Workers
+) -> tuple[None, Assessment | TooFewLabelsError, Fitted]:
+    """As `train`, and store nothing."""
+    require_labels(table, rows := training_rows(table, seed))
+    fitted = fit_model(table, rows, seed, workers)
+    try:
+        return None, assess(table, make_folds(table, seed), seed, workers), fitted
+    except TooFewLabelsError as error:
+        return None, error, fitted

@@ -82,9 +82,12 @@ def check_export(
 
 
 def scope(
-    source: Names | None, since: datetime | str | None, only: Collection[str] | None = None
+    source: Names | None,
+    since: datetime | str | None,
+    only: Collection[str] | None = None,
+    keep_junk: bool = False,
 ) -> Scope:
-    return Scope(only, listed(source), parse_moment(since, "since") if since else None)
+    return Scope(only, listed(source), parse_moment(since, "since") if since else None, keep_junk)
 
 
 def label_rows(
@@ -147,6 +150,7 @@ def request(
     packet: float | str | None = None,
     favour: str | Sequence[str] | None = None,
     detector: Path | None = None,
+    keep_junk: bool = False,
     only: Collection[str] | None = None,
 ) -> Request:
     """The options of `Store.select`. It raises on a wrong one, so it also serves to check them."""
@@ -163,7 +167,7 @@ def request(
         strategy=strategy,
         seed=as_count(seed, "`seed=`", 0),
         target=target_name(target),
-        scope=scope(source, since, only),
+        scope=scope(source, since, only, keep_junk),
         per_source=None if per_source is None else as_count(per_source, "`per_source=`", 1),
         per_camera=None if per_camera is None else as_count(per_camera, "`per_camera=`", 1),
         min_gap=int(parse_seconds(min_gap or 0, "min_gap") * MICROSECONDS),

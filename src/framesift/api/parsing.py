@@ -44,6 +44,8 @@ def parse_rate(text: int | str) -> Rate:
 
 
 def parse_budget(text: int | str) -> Budget:
+    if str(text).strip().lower() == "distinct":
+        return Budget(distinct=True)
     number, unit = _split(text)
     if number and not unit and number.denominator == 1:
         return Budget(count=int(number))
@@ -54,8 +56,8 @@ def parse_budget(text: int | str) -> Budget:
     if number * BYTES.get(unit, 0) >= 1:
         return Budget(bytes=int(number * BYTES[unit]))
     raise BadValueError(
-        f"`budget=` {text!r} is not a number of frames (50), a share (1%), a size (200MB) "
-        "or a number of boxes (500boxes)"
+        f"`budget=` {text!r} is not a number of frames (50), a share (1%), a size (200MB), "
+        "a number of boxes (500boxes) or distinct"
     )
 
 

@@ -14,7 +14,7 @@ from framesift.tasks.select.picks import find_round
 
 FINISHED = "finished-rounds"  # a note
 RUN = "run "  # starts the first idempotency key of a flow run's round
-ADDED_LATER = ("favour", "detector")  # unset, they leave the keys of earlier rounds valid
+ADDED_LATER = "favour", "detector", "keep_junk"  # unset, they leave earlier rounds' keys valid
 
 
 def select_once(store: Store, run: str, if_new: bool, workers: Workers, **request: Any) -> None:

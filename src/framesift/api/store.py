@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from framesift.tasks.maintain.compaction import Compacted
     from framesift.tasks.maintain.forgetting import Forgot, Lifted, Loss
     from framesift.tasks.maintain.status import Status
+    from framesift.tasks.predict.model_export import ExportedModel
     from framesift.tasks.select.releasing import Released
 
 DASK_CHUNK_ROWS = 16_384
@@ -202,8 +203,9 @@ class Store:
         """Pick frames that were not picked before, and record the round.
 
         `limits` takes `target`, `strategy`, `seed`, `per_source`, `per_camera`, `min_gap`, `since`,
-        `source`, `priority`, `packet`, `favour` and `detector`. `holdout` first sets a random test
-        set aside. Nothing is picked if an earlier round has one of the `idempotency_keys`.
+        `source`, `priority`, `packet`, `favour`, `detector` and `keep_junk`. `holdout` first sets a
+        random test set aside. Nothing is picked if an earlier round has one of the
+        `idempotency_keys`.
         """
         from framesift.api.notebook import Round
         from framesift.tasks.select.holdout import hold_out
@@ -224,6 +226,14 @@ class Store:
                 )
         first, last = (Round.of(rounds[at], self.snapshot) for at in (0, -1))
         return changed(last, holdout=first if holdout else None)
+
+    def reject(self, ids: Names, *, scheduler: Scheduler = None) -> Round:
+        """Drop picks for good, and return those that take their place in their round."""
+        from framesift.api.notebook import Round
+        from framesift.tasks.select.rejecting import reject
+
+        with workers_at(scheduler) as running:
+            return Round.of(reject(self.journal, listed(ids), running), self.snapshot)
 
     def release(self, selection: str) -> Released:
         """Return a round's unlabelled picks to the pool."""
@@ -345,33 +355,43 @@ class Store:
 
     def predict(
         self,
+        sources: Names | None = None,
         *,
+        model: Path | None = None,
         to: Path | None = None,
         format: str | None = None,
         min_score: float | None = None,
+        since: datetime | str | None = None,
+        source: Names | None = None,
         target: str | None = None,
         scheduler: Scheduler = None,
+        **setup: Any,
     ) -> pyarrow.Table:
-        """Return the model's class and confidence for every sample, and write them `to` a CSV.
+        """Return the model's class and confidence for each sample, and write them `to` a CSV.
 
-        A model of boxes gives a row for each box with at least `min_score`, and also writes the
-        `format` coco or yolo.
+        With `sources`, those are read in place of the store's samples. `setup` then takes `fps`,
+        `camera`, `time_from_name`, `crop`, `source_fps` and `cameras`. With a `model` file too, the
+        store need not exist. A model of boxes gives a row for each box with at least `min_score`,
+        and also writes the `format` coco or yolo.
         """
-        from framesift.tasks.predict.predictions import predict, predictions_file, write_predictions
+        from framesift.api.predicting import check_for_classes, predict_new, predict_stored
 
-        if (table := self.table(self.learned_target(target))).target.name == BOXES:
-            from framesift.tasks.predict.box_predictions import destination, predict_boxes
-
-            least = options.min_score(min_score)
-            place = destination(os.fspath(to), format) if to else None
-            with workers_at(scheduler) as running:
-                return predict_boxes(table, least, place, running)
-        if format not in (None, "csv") or min_score is not None:
-            raise BadValueError('`format=` and `min_score=` are for `target="boxes"`')
-        file = predictions_file(os.fspath(to)) if to else None
+        scope, to = options.scope(source, since), options.text(to)
+        setup = {name: value for name, value in setup.items() if value is not None}
+        if not listed(sources) and (model or setup):
+            raise BadValueError(f"`{next(iter(setup), 'model')}=` is for new video: name some")
+        chosen = os.fspath(model) if model else self.table(self.learned_target(target))
         with workers_at(scheduler) as running:
-            predictions = predict(table, running)
-        return write_predictions(predictions, *file) if file else predictions
+            if isinstance(chosen, SampleTable) and not listed(sources):
+                return predict_stored(chosen, scope, to, format, min_score, running)
+            check_for_classes(format, min_score)
+            return predict_new(chosen, listed(sources), scope, to, running, **setup)
+
+    def export_model(self, to: Path, *, target: str | None = None) -> ExportedModel:
+        """Write the model as one ONNX file, from a frame's pixels to its class."""
+        from framesift.tasks.predict.model_export import export_model
+
+        return export_model(self.table(self.learned_target(target)), os.fspath(to))
 
     def stream(
         self,
@@ -385,6 +405,7 @@ class Store:
         crop: str | None = None,
         seed: int = 0,
         steady: bool = True,
+        keep_junk: bool = False,
         target: str | None = None,
         tell: Callable[[str], None] = lambda _: None,
     ) -> Round:
@@ -402,6 +423,7 @@ class Store:
             setup=Setup(camera=camera, crop=crop),
             seed=seed,
             steady=steady,
+            keep_junk=keep_junk,
             target=target_name(target),
         )
         return Round.of(stream(self.journal, asked, tell), self.snapshot)
@@ -414,6 +436,7 @@ class Store:
         source: Names | None = None,
         seed: int = 0,
         steady: bool = True,
+        keep_junk: bool = False,
         target: str | None = None,
         dry_run: bool = False,
         scheduler: Scheduler = None,
@@ -422,8 +445,9 @@ class Store:
         from framesift.api.notebook import Round
         from framesift.tasks.stream.replay import STRATEGY, replay
 
-        rate, scope = parse_rate(budget), {"target": target, "since": since, "source": source}
-        request = options.request(rate.count, strategy=STRATEGY, seed=seed, **scope)  # type: ignore[arg-type]
+        rate = parse_rate(budget)
+        request = options.request(rate.count, strategy=STRATEGY, seed=seed, target=target)
+        request = changed(request, scope=options.scope(source, since, keep_junk=keep_junk))
         with workers_at(scheduler) as running:
             selected = replay(self.journal, request, rate, steady, running, dry_run)
         return Round.of(selected, self.snapshot)

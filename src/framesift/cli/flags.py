@@ -3,7 +3,7 @@
 import re
 
 OPTION = re.compile(r'`([a-z_]+)=(?:"([\w-]+)"|True|\.\.\.)?`')
-CALL = re.compile(r'`([a-z]+)\(((?:[a-z_]+=(?:True|\.\.\.)|"\w+")?)\)`')
+CALL = re.compile(r'`([a-z_]+)\(((?:[a-z_]+=(?:True|\.\.\.)|"\w+")?)\)`')
 
 
 def as_flags(message: str) -> str:
@@ -14,6 +14,6 @@ def as_flags(message: str) -> str:
 
     def command(call: re.Match[str]) -> str:
         argument = OPTION.sub(flag, f"`{call[2]}`").strip('`"')
-        return f"`framesift {call[1]} {argument}".strip() + "`"
+        return f"`framesift {call[1].replace('_', '-')} {argument}".strip() + "`"
 
     return OPTION.sub(flag, CALL.sub(command, message))

@@ -1,17 +1,30 @@
 """The arguments and options that several commands share."""
 
+import os
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
+from framesift.cli.printing import typed_store
+
 DEFAULT_STORE = "./framesift-store"
+
+
+def noted(store: str) -> str:
+    """Remember the store, for the command that is named as the next."""
+    typed_store.set("" if store == os.environ.get("FRAMESIFT_STORE", DEFAULT_STORE) else store)
+    return store
+
 
 Sources = Annotated[
     list[str],
     Argument(metavar="SOURCE...", help="Videos, images, folders, s3:// prefixes or feature files."),
 ]
 Store = Annotated[
-    str, Option(envvar="FRAMESIFT_STORE", metavar="URL", help="A folder or an s3:// URL.")
+    str,
+    Option(
+        envvar="FRAMESIFT_STORE", metavar="URL", help="A folder or an s3:// URL.", callback=noted
+    ),
 ]
 Target = Annotated[
     str | None,
@@ -25,7 +38,9 @@ Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on s
 Budget = Annotated[
     str,
     Option(
-        metavar="N|SIZE", help="A count (50), a share (1%), a size (200MB) or boxes (500boxes)."
+        metavar="N|SIZE",
+        help="A count (50), a share (1%), a size (200MB), boxes (500boxes), or distinct: "
+        "one of each group of near-copies.",
     ),
 ]
 Strategy = Annotated[
@@ -53,6 +68,9 @@ Priority = Annotated[
 ]
 Favour = Annotated[
     str | None, Option(metavar="CLASS,...", help="Lean toward these classes of boxes.")
+]
+KeepJunk = Annotated[
+    bool, Option("--keep-junk", help="Also offer black, blank, snowy, blurred and torn frames.")
 ]
 Detector = Annotated[
     str | None,

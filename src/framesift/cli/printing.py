@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
 from dataclasses import fields, is_dataclass
+from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 from framesift.cli.flags import as_flags
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 LISTED = 20  # lines of a list; --json has them all
 MESSAGES = {"reason", "remedy", "notes", "detail"}  # the fields that may name an option
+
+typed_store = ContextVar("typed_store", default="")  # unless it goes without saying
 
 
 def show(as_json: bool, result: Any, lines: Iterable[str]) -> None:
@@ -57,6 +61,18 @@ def unmatched(rows: Sequence[Unmatched], kind: str) -> None:
     lines = [f"Row {row.row} of the {kind} file was left out: {row.reason}" for row in rows]
     for line in abridged(lines):
         remark(line)
+
+
+def command(words: str, target: str | None = None) -> str:
+    """Return a command for the same store, and for a target that does not go without saying."""
+    aimed = f" --target {quote(target)}" if target not in (None, "classes") else ""
+    return f"framesift {words}{aimed}" + (
+        f" --store {quote(at)}" if (at := typed_store.get()) else ""
+    )
+
+
+def then(words: str, target: str | None = None) -> str:
+    return f"Next: {command(words, target)}"
 
 
 def for_target(target: str) -> str:

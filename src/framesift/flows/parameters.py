@@ -19,7 +19,7 @@ def keywords(model: BaseModel, *without: str) -> dict[str, Any]:
 
 
 class Request(BaseModel):
-    budget: str = Field("50", description="A count (50), a share (1%) or a size (200MB).")
+    budget: str = Field("50", description="A count (50), a share (1%), a size (200MB), distinct.")
     strategy: str = Field(
         "auto", description="How to pick.", json_schema_extra={"enum": [*STRATEGIES]}
     )
@@ -33,6 +33,7 @@ class Request(BaseModel):
     packet: str | None = Field(None, description="Pick stretches of video of this length: 5s.")
     favour: str | None = Field(None, description="Lean toward these classes of boxes: bus,van.")
     detector: Detector = None
+    keep_junk: bool = Field(False, description="Also offer black, blurred and torn frames.")
 
 
 class Experiment(BaseModel):

@@ -46,15 +46,16 @@ def predictions(stills: Sequence[Still], classes: Sequence[str]) -> Documents:
     def rows() -> Iterator[list[object]]:
         yield [
             *("id", "file", "source", "time", "image_width", "image_height"),
-            *("class", "score", "xmin", "ymin", "xmax", "ymax"),
+            *("class", "score", "xmin", "ymin", "xmax", "ymax", "camera", "clock"),
         ]
         for still in stills:
             frame: list[object] = [still.id, still.file, still.source, still.time, *still.size]
             for (name, (x, y, width, height)), score in still.scored_boxes():
                 edges = zip((x, y, x + width, y + height), still.size * 2, strict=True)
-                yield [*frame, name, round(score, 6), *(round(at * side, 2) for at, side in edges)]
+                corners = (round(at * side, 2) for at, side in edges)
+                yield [*frame, name, round(score, 6), *corners, still.camera, still.clock]
             if not still.boxes:
-                yield frame + [""] * 6
+                yield [*frame, *[""] * 6, still.camera, still.clock]
 
     return {"predictions.csv": csv_bytes(rows())}
 

@@ -57,10 +57,10 @@ def encoding_of(data: bytes, name: str) -> str:
     return ENCODINGS[match.encoding]
 
 
-def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+def csv_bytes(rows: Iterable[Iterable[object]], goes_on: bool = False) -> bytes:
     """Write a CSV, escaping strings that a spreadsheet would run. Numbers are left as they are."""
     csv.writer(text := StringIO()).writerows(map(_escaped, row) for row in rows)
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the byte order mark
+    return text.getvalue().encode("utf-8" if goes_on else "utf-8-sig")  # Excel needs the mark
 
 
 def _escaped(cell: object) -> object:

@@ -20,6 +20,8 @@ class Still:
     guess: tuple[str, float] | None = None  # the predicted class, and its confidence
     boxes: tuple[Box, ...] = ()
     scores: tuple[float, ...] = ()  # of the boxes, if a model drew them
+    camera: str = ""
+    clock: str = ""  # when it was recorded
 
     def scored_boxes(self) -> Iterator[tuple[Box, float]]:
         return zip(self.boxes, self.scores or [1.0] * len(self.boxes), strict=True)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from fractions import Fraction
 from math import floor
 from queue import Full, Queue
@@ -16,6 +16,8 @@ from av.video.stream import VideoStream
 
 from framesift.errors import SourceError
 from framesift.media.container import decode, packets
+from framesift.media.pictures import Converter
+from framesift.media.tears import SLOWEST_RATE, is_torn, with_nearest
 from framesift.media.video import Frame
 
 SILENCE_SECONDS = 10.0  # after which a camera counts as gone
@@ -50,8 +52,21 @@ class Connection:
         # A recording has an end, and is read at the reader's pace.
         self.is_recording = bool(self._container.duration) and not is_pipe
 
-    def sample(self, rate: Fraction) -> Iterator[tuple[Frame, float]]:
-        """Yield a frame for each 1 / rate seconds, and when it came by the monotonic clock."""
+    def sample(self, rate: Fraction) -> Iterator[tuple[Frame, float, bool]]:
+        """Yield a frame for each 1 / rate seconds, when it came, and whether it is torn.
+
+        To tell that, it waits for the next frame, unless the camera's frames are far apart.
+        """
+        is_slow, converter = (self._stream.guessed_rate or 25) < SLOWEST_RATE, Converter()
+        with closing(self._decoded(rate)) as decoded:
+            for (frame, came), nearest in (
+                ((at, []) for at in decoded) if is_slow else with_nearest(decoded)
+            ):
+                if came is not None:
+                    yield frame, came, is_torn(frame, [at for at, _ in nearest], converter, None)
+
+    def _decoded(self, rate: Fraction) -> Generator[tuple[Frame, float | None]]:
+        """Yield each frame, and for a sampled one when it came by the monotonic clock."""
         stream, waiting, done = self._stream, Queue[Arrival](WAITING_PACKETS), Event()
         usual, aspect = stream.guessed_rate or Fraction(25), stream.sample_aspect_ratio or 1
         time_base = stream.time_base or Fraction(1)
@@ -73,9 +88,9 @@ class Connection:
                     step = 0 if None in (stamp, picture.pts) else (picture.pts - stamp) * time_base  # type: ignore[operator]
                     now += step if 0 < step < LONGEST_STEP else (1 + dropped) / usual
                     stamp, dropped = picture.pts, 0
-                    if now >= due and lag <= LATE_SECONDS:
+                    if is_due := now >= due and lag <= LATE_SECONDS:
                         due = (floor(now * rate) + 1) / rate
-                        yield Frame(now, picture, Fraction(aspect), usual), came
+                    yield Frame(now, picture, Fraction(aspect), usual), came if is_due else None
                 if packet is None:
                     return
         finally:

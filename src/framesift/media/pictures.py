@@ -56,6 +56,11 @@ def upright_size(frame: Frame) -> tuple[int, int]:
     return (height, width) if _turns(frame) % 2 else (width, height)
 
 
+def shortest_side(frame: Frame, crop: Crop | None) -> float:
+    """Return the pixels along the shorter side of a frame or of its crop."""
+    return float(np.multiply(upright_size(frame), crop[2:] if crop else 1).min())
+
+
 def estimated_bytes(frame: Frame, square: np.ndarray, size: tuple[int, int] | None = None) -> int:
     """Estimate a still's JPEG bytes from those of its square. `size` is the still's, in pixels."""
     enlargement = prod(size or upright_size(frame)) / len(square) ** 2

@@ -1,18 +1,23 @@
-"""Answer the three questions that open a report. No answer has user text, so none is escaped."""
+"""Answer a report's three questions, in a traffic engineer's words. A detail may name classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from framesift.reports.assessment import FEWEST_GROUPS, Assessment
+from framesift.reports.assessment import FEWEST_GROUPS, FEWEST_SAMPLES, Assessment
 from framesift.reports.estimates import Gain
-from framesift.reports.evaluation import LOGISTIC, Curves, Evaluation, Saving
+from framesift.reports.evaluation import Curves, Evaluation, Saving
+from framesift.reports.outlook import Outlook
 
 QUESTIONS = (
     "How good is the model?",
     "How many labels did selection save?",
     "Is it worth labelling more?",
 )
-WORTHWHILE = 2  # points of accuracy for twice the labels
-NEAR_PERFECT = 97  # percent, at the low end of its interval
+WORTHWHILE, NOTICEABLE = 2, 1  # points of accuracy for twice the labels
+NOT_WORTH_IT = "Probably not"
+NAMED = 5  # classes
+
+Reply = tuple[str, str]  # in short, and in detail
 
 
 @dataclass(frozen=True)
@@ -22,11 +27,13 @@ class Answer:
     detail: str
 
 
-def answers(model: Assessment | Exception, curves: Evaluation | Exception) -> list[Answer]:
-    return answered(_quality(model), _saving(curves), _outlook(model))
+def answers(
+    model: Assessment | Exception, curves: Evaluation | Exception, outlook: Outlook | None
+) -> list[Answer]:
+    return answered(_quality(model, outlook), _saving(curves, outlook), _outlook(model, outlook))
 
 
-def answered(*replies: tuple[str, str]) -> list[Answer]:
+def answered(*replies: Reply) -> list[Answer]:
     return [Answer(question, *reply) for question, reply in zip(QUESTIONS, replies, strict=True)]
 
 
@@ -50,22 +57,28 @@ def measured_on(basis: str, samples: str) -> str:
     where = {
         "holdout": f"the random test set: {samples}, never trained on.",
         "labels": f"the labels of {samples}, each left out of training when tested.",
-        "picks": f"a selector's picks: {samples}, each left out of training when tested. Picks are "
-        "not typical, so this is biased: a random holdout set would not be.",
+        "picks": f"the picks: {samples}, each left out of training when tested. Picks are the hard "
+        "cases, so this is biased: a random test set would not be.",
     }
     return f"Measured on {where[basis]}"
 
 
-def no_saving(curves: Curves, detail: str) -> tuple[str, str] | None:
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
+    return ", ".join(names[:NAMED]) + more
+
+
+def no_curve(curves: Curves | Exception) -> Reply:
+    """Return the answer where there is no strategy's curve to compare with random picks."""
+    if isinstance(curves, Exception):
+        return "Not measured", f"There is no learning curve, because {curves}."
+    return "None", "These picks are random."
+
+
+def no_saving(curves: Curves, detail: str) -> Reply | None:
     """Return the answer where the first strategy's saving cannot be claimed."""
     name = curves.strategies[0]
     gain = curves.gain(name)
-    if curves.only_picks:
-        return "Not measurable yet", (
-            "Only a selector's picks have labels, so there is no fair random baseline. "
-            f"Label some whole videos to find out. Among the picks, {name} is "
-            f"{versus(gain, 'random')}."
-        )
     if curves.groups < FEWEST_GROUPS:
         where = f"The labels are in {curves.groups} {curves.noun}."
         return "Too few labels to tell", f"{where} {detail}"
@@ -77,45 +90,38 @@ def no_saving(curves: Curves, detail: str) -> tuple[str, str] | None:
     return ("Some", detail) if saving.random <= saving.own else None  # no labels are left
 
 
-def worth_more(gain: Gain, has_weak: bool, has_untested: bool) -> str:
-    """Judge by what the second half of the labels added."""
-    if gain.is_clear and gain.points > 0:
-        return "Yes" if gain.points >= WORTHWHILE else "A little"
-    if has_weak:
-        return "For the weak classes"
-    if gain.points >= max(WORTHWHILE, gain.noise / 2):
-        return "Probably"
-    is_flat = gain.points + gain.noise < WORTHWHILE and not has_untested
-    return "Probably not" if is_flat else "Cannot tell yet"
-
-
-def _quality(model: Assessment | Exception) -> tuple[str, str]:
+def _quality(model: Assessment | Exception, outlook: Outlook | None) -> Reply:
     if isinstance(model, Exception):
         return "Not measured", f"It cannot be tested, because {model}."
     accuracy, samples = model.accuracy(), f"{model.group_count:,} {model.noun}"
     if model.noun not in ("rows", "images"):
         samples = f"{len(model.truth):,} frames from {samples}"
+    if outlook and model.basis == "picks" and not (model.is_thin or model.is_of_network):
+        return f"Roughly {outlook.accuracy:.0f}% right", (
+            "This is an estimate for typical frames, and may be off by 10 points or more. On the "
+            f"picks themselves it gets {accuracy.percent:.0f}%. {measured_on(model.basis, samples)}"
+        )
     detail = (
-        f"The accuracy of the {model.method} is between {accuracy.low:.0f}% and "
-        f"{accuracy.high:.0f}%. Always predicting the most common class gives "
-        f"{model.commonest():.0f}%. {measured_on(model.basis, samples)}"
+        f"It is right on between {accuracy.low:.0f}% and {accuracy.high:.0f}% of frames. Always "
+        f"naming the most common class gives {model.commonest():.0f}%. "
+        f"{measured_on(model.basis, samples)}"
     )
     if model.untested:
-        detail += f" No test frame is of {model.untested} of the classes, so this may be too high."
+        detail += f" No test frame is of {listed(model.untested)}, so this may be too high."
     return "Too few labels to tell" if model.is_thin else f"{accuracy.percent:.1f}% right", detail
 
 
-def _saving(curves: Evaluation | Exception) -> tuple[str, str]:
-    if isinstance(curves, Exception):
-        return "Not measured", f"There is no learning curve, because {curves}."
-    if not curves.strategies:
-        return "None", "These picks are random."
+def _saving(curves: Evaluation | Exception, outlook: Outlook | None) -> Reply:
+    if isinstance(curves, Exception) or not curves.strategies:
+        return no_curve(curves)
     name = curves.strategies[0]
+    if curves.only_picks and outlook:
+        return _estimated_saving(curves, outlook.labels)
     saving, gain = curves.saving(name), curves.gain(name)
     detail = (
-        f"In simulation up to {saving.own:,} labels, {name} is {versus(gain, 'random picks')}. "
-        f"To do as well, random picks would need {random_needs(saving)}. With plain logistic "
-        f"regression, they would need {random_needs(curves.saving(name, LOGISTIC))}."
+        f"In a simulation of up to {saving.own:,} labels, {name} is "
+        f"{versus(gain, 'random picks')}. To do as well, random picks would need "
+        f"{random_needs(saving)}."
     )
     if answer := no_saving(curves, detail):
         return answer
@@ -124,15 +130,34 @@ def _saving(curves: Evaluation | Exception) -> tuple[str, str]:
     return f"{'Over' if saving.random >= saving.most else 'About'} {saved:,}: {times}", detail
 
 
-def _outlook(model: Assessment | Exception) -> tuple[str, str]:
-    if isinstance(model, Exception):
-        return "Yes", "Label more classes, in more videos, until there is enough to test on."
-    if model.is_thin or (gain := model.last_gain()) is None:
-        return "Yes", "There are too few labels so far to tell what more would add."
-    half, whole = model.counts[-2:]
-    detail = f"With {whole:,} labels, the head is {versus(gain, f'its score with {half:,}')}."
-    if weak := sum(share.percent < 50 for _, share in model.recalls().values()):
-        detail += f" Recall is under 50% for {weak} of the classes."
-    if model.accuracy().low >= NEAR_PERFECT and not (weak or model.untested):
-        return "Probably not", f"There is little left to gain on frames like these. {detail}"
-    return worth_more(gain, bool(weak), bool(model.untested)), detail
+def _estimated_saving(curves: Evaluation, labels: int) -> Reply:
+    fewer = curves.times_fewer()
+    random, low, high = (round(labels * at) for at in (fewer.times, fewer.low, fewer.high))
+    detail = (
+        f"To do as well as your {labels:,} labels, random picks would need about {random:,}, and "
+        f"probably between {low:,} and {high:,}. This is an estimate: no random frames have "
+        "labels, so the model's own guesses stand in for them."
+    )
+    if round(fewer.times, 1) <= 1:
+        return "None so far, by an estimate", detail
+    return f"An estimated {random - labels:,}: {fewer.times:.1f} times fewer", detail
+
+
+def _outlook(model: Assessment | Exception, outlook: Outlook | None) -> Reply:
+    if outlook is None:
+        return "Yes", "Label frames of two classes or more, in several videos."
+    gain = outlook.doubling
+    detail = (
+        f"Twice your {outlook.labels:,} labels would add about {gain.points:.1f} points, and "
+        f"probably between {max(gain.low, 0):.0f} and {gain.high:.0f}."
+    )
+    weak = [] if isinstance(model, Exception) else model.weak_classes()
+    if weak:
+        detail += f" It misses over half of the frames of {listed(weak)}."
+    if isinstance(model, Exception) or model.is_thin or outlook.labels < FEWEST_SAMPLES:
+        return "Yes", f"There are too few labels so far to test the model on. {detail}"
+    if gain.points >= WORTHWHILE:
+        return "Yes", detail
+    if weak:
+        return "For the weak classes", detail
+    return "A little" if gain.points >= NOTICEABLE else NOT_WORTH_IT, detail

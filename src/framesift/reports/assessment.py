@@ -1,13 +1,23 @@
 """A model's accuracy on frames that it was not trained on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from framesift.reports.estimates import Gain, Share, gain_over_groups, share_of
+from framesift.reports.estimates import Share, share_of
 
 FEWEST_SAMPLES, FEWEST_GROUPS = 20, 5  # below either, an accuracy is too noisy to report
+FEWEST_OF_CLASS, FEWEST_GROUPS_OF_CLASS = 10, 3  # the same for one class or camera
+
+
+class Part(NamedTuple):
+    """The tested samples of one class or camera."""
+
+    samples: int
+    accuracy: Share
+    is_enough: bool  # to say anything of it
 
 
 @dataclass(frozen=True)
@@ -15,7 +25,6 @@ class Assessment:
     """Each array has an entry for each tested sample."""
 
     basis: Literal["holdout", "labels", "picks"]  # a random test set, or what was cross-validated
-    method: str
     classes: list[str]
     cameras: list[str]
     noun: str  # for the groups, such as "videos"
@@ -27,7 +36,8 @@ class Assessment:
     confidence: np.ndarray
     counts: list[int]  # increasing training set sizes, ending with all labels
     was_right: np.ndarray  # counts × samples, for the head on stored features
-    untested: int = 0  # the number of training classes with no test sample
+    untested: Sequence[str] = ()  # the training classes with no test sample
+    is_of_network: bool = False  # a fine-tuned one
 
     @property
     def group_count(self) -> int:
@@ -44,10 +54,18 @@ class Assessment:
         """Return the accuracy of always predicting the most common class."""
         return 100 * float(np.bincount(self.truth).max() / len(self.truth))
 
-    def recalls(self) -> dict[str, tuple[int, Share]]:
+    def weak_classes(self) -> list[str]:
+        """Picks are the hard cases, so there the whole interval must lie under half."""
+        return [
+            name
+            for name, (_, share, is_enough) in self.recalls().items()
+            if is_enough and (share.high if self.basis == "picks" else share.percent) < 50
+        ]
+
+    def recalls(self) -> dict[str, Part]:
         return self._by(self.truth, self.classes)
 
-    def by_camera(self) -> dict[str, tuple[int, Share]]:
+    def by_camera(self) -> dict[str, Part]:
         return self._by(self.camera, self.cameras)
 
     def confusion(self) -> np.ndarray:
@@ -66,20 +84,16 @@ class Assessment:
     def growth(self) -> list[Share]:
         return [share_of(is_right, self.groups) for is_right in self.was_right]
 
-    def last_gain(self) -> Gain | None:
-        """Return the accuracy gained from the second half of the labels."""
-        if len(self.counts) < 2:
-            return None
-        return gain_over_groups(self.was_right[-1].astype(int) - self.was_right[-2], self.groups)
-
     def worst(self, most: int) -> np.ndarray:
         """Return the most confident mistakes, one per group, since a group's frames look alike."""
         wrong = np.flatnonzero(self.guess != self.truth)
         wrong = wrong[np.argsort(-self.confidence[wrong], kind="stable")]
         return wrong[np.sort(np.unique(self.groups[wrong], return_index=True)[1])][:most]
 
-    def _by(self, codes: np.ndarray, names: list[str]) -> dict[str, tuple[int, Share]]:
-        return {
-            names[code]: (int(count), self.accuracy(codes == code))
-            for code, count in zip(*np.unique(codes, return_counts=True), strict=True)
-        }
+    def _by(self, codes: np.ndarray, names: list[str]) -> dict[str, Part]:
+        def part(among: np.ndarray) -> Part:
+            count, groups = int(among.sum()), len(np.unique(self.groups[among]))
+            is_enough = count >= FEWEST_OF_CLASS and groups >= FEWEST_GROUPS_OF_CLASS
+            return Part(count, self.accuracy(among), is_enough)
+
+        return {names[code]: part(codes == code) for code in np.unique(codes)}

@@ -1,16 +1,21 @@
-"""Answer a report's three questions for boxes. No answer has user text, so none is escaped."""
+"""Answer a report's three questions for boxes. A detail may name classes."""
 
 from framesift.errors import counted
 from framesift.reports.answers import (
+    NOT_WORTH_IT,
+    WORTHWHILE,
     Answer,
     answered,
+    listed,
     measured_on,
+    no_curve,
     no_saving,
     random_needs,
     versus,
-    worth_more,
 )
+from framesift.reports.assessment import FEWEST_OF_CLASS
 from framesift.reports.box_assessment import BoxAssessment
+from framesift.reports.estimates import Gain
 from framesift.reports.evaluation import BoxEvaluation, Saving
 
 WEAK = 0.5  # a class whose AP50 is under this share of what the detector reaches
@@ -39,15 +44,15 @@ def _quality(model: BoxAssessment | Exception) -> tuple[str, str]:
         samples += f" from {model.groups:,} {model.noun}"
     trained = "Trained" if model.basis == "holdout" else "Trained for this test"
     detail = (
-        f"{trained} on {counted(model.trained_on, 'frame')}, its mAP50 is between {low:.0f} and "
-        f"{high:.0f}, and its mAP50-95 about {own.map50_95:.0f}. {_beside_detector(model)} "
+        f"{trained} on {counted(model.trained_on, 'frame')}, its score (mAP50) is between "
+        f"{low:.0f} and {high:.0f}. {_beside_detector(model)} "
         f"{measured_on(model.basis, samples)}"
     )
     if model.untested:
         detail += f" No test frame has {model.untested} of the classes, so this may be too high."
     if model.undetected:
         detail += f" {model.undetected:,} of the frames have no objects, so their boxes are missed."
-    return "Too few labels to tell" if model.is_thin else f"mAP50 of {own.map50:.1f}", detail
+    return "Too few labels to tell" if model.is_thin else f"{own.map50:.1f} out of 100", detail
 
 
 def _beside_detector(model: BoxAssessment) -> str:
@@ -61,11 +66,14 @@ def _beside_detector(model: BoxAssessment) -> str:
 def _saving(curves: BoxEvaluation | Exception | None) -> tuple[str, str]:
     if curves is None:
         return "Not simulated", "That takes minutes: framesift evaluate does it."
-    if isinstance(curves, Exception):
-        return "Not measured", f"There is no learning curve, because {curves}."
-    if not curves.strategies:
-        return "None", "These picks are random."
+    if isinstance(curves, Exception) or not curves.strategies:
+        return no_curve(curves)
     name = curves.strategies[0]
+    if curves.only_picks:
+        return "Not measurable yet", (
+            "Only picks have boxes, so there is no fair random baseline. Label some whole videos "
+            f"to find out. Among the picks, {name} is {versus(curves.gain(name), 'random')}."
+        )
     frames, boxes = curves.saving(name), curves.box_saving(name)
     detail = (
         f"In simulation up to {frames.own:,} frames with {boxes.own:,} boxes, the mAP50 of {name} "
@@ -85,8 +93,12 @@ def _outlook(model: BoxAssessment | Exception) -> tuple[str, str]:
     )
     if model.is_thin:
         return "Yes", f"There are too few labels so far to tell what more would add. {bound}"
-    weak = sum(at.model.map50 < WEAK * at.reached for at in model.classes.values())
-    rest = f"AP50 is under half of the detector's reach for {weak} of the classes. " * bool(weak)
+    weak = [
+        name
+        for name, at in model.classes.items()
+        if at.boxes >= FEWEST_OF_CLASS and at.model.map50 < WEAK * at.reached
+    ]
+    rest = f"It scores under half of what it could for {listed(weak)}. " * bool(weak)
     if (gain := model.over_half) is None:
         short = "For the weak classes" if weak else "Cannot tell yet"
         return (
@@ -95,4 +107,16 @@ def _outlook(model: BoxAssessment | Exception) -> tuple[str, str]:
         )
     half = f"its score with {model.trained_on // 2:,}"
     detail = f"With {model.trained_on:,} frames, the model is {versus(gain, half)}. {rest}{bound}"
-    return worth_more(gain, bool(weak), bool(model.untested)), detail
+    return _worth_more(gain, bool(weak), bool(model.untested)), detail
+
+
+def _worth_more(gain: Gain, has_weak: bool, has_untested: bool) -> str:
+    """Judge by what the second half of the labels added."""
+    if gain.is_clear and gain.points > 0:
+        return "Yes" if gain.points >= WORTHWHILE else "A little"
+    if has_weak:
+        return "For the weak classes"
+    if gain.points >= max(WORTHWHILE, gain.noise / 2):
+        return "Probably"
+    is_flat = gain.points + gain.noise < WORTHWHILE and not has_untested
+    return NOT_WORTH_IT if is_flat else "Cannot tell yet"

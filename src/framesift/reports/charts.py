@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from io import BytesIO
+from time import gmtime, strftime
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import stdtrit
 
 from framesift.reports.assessment import Assessment
-from framesift.reports.content import Diversity, PoolMap
+from framesift.reports.content import Days, Diversity, PoolMap
 from framesift.reports.evaluation import ACCURACY, LOGISTIC, MAP50, BoxEvaluation, Evaluation
 
 PALETTE = ["#0b62d6", "#e07b00", "#12946b", "#b0308f", "#7a5cd6", "#a38500", "#00a3bf", "#c8372d"]
@@ -46,7 +47,7 @@ def box_learning_png(evaluation: BoxEvaluation, by_boxes: bool) -> bytes:
 def growth_png(assessment: Assessment) -> bytes:
     axes = _chart("Labels", "Accuracy (%)")
     middle, low, high = np.array([[s.percent, s.low, s.high] for s in assessment.growth()]).T
-    axes.plot(assessment.counts, middle, "o-", color=PALETTE[0], markersize=3, label="the head")
+    axes.plot(assessment.counts, middle, "o-", color=PALETTE[0], markersize=3, label="the model")
     axes.fill_between(assessment.counts, low, high, color=PALETTE[0], alpha=0.12, lw=0)
     axes.axhline(assessment.commonest(), color=BASELINE, ls=":", label="most common class")
     return _png(axes)
@@ -77,11 +78,38 @@ def map_png(pool: PoolMap) -> bytes:
     if (rest := ~np.isin(pool.labels, named)).any():
         dots(*pool.points[rest].T, c=FAINT, label="other" if named else "pool")
     for code, colour in zip(named, PALETTE, strict=False):
-        name = " " + "".join(filter(str.isprintable, pool.classes[code]))[:14].replace("$", r"\$")
-        dots(*pool.points[pool.labels == code].T, c=colour, label=name)
+        dots(*pool.points[pool.labels == code].T, c=colour, label=_as_text(pool.classes[code]))
     if len(pool.picks):
         axes.plot(*pool.picks.T, "o", ms=4, mfc="none", mec="black", mew=0.7, label="picks")
     return _png(axes, columns=4)
+
+
+def days_png(days: Days, cameras: Sequence[str]) -> bytes:
+    """Draw a band for each camera, with the share of each class in each period."""
+    axes = _chart("Time of day", "", (8.4, 1.2 + 0.55 * len(cameras)))
+    shares = 0.85 * days.counts / days.counts.sum(axis=2, keepdims=True).clip(1)
+    totals = days.counts.sum(axis=(0, 1))
+    named = np.sort(np.argsort(-totals, kind="stable")[: len(PALETTE)])
+    layers = [(shares[..., at], _as_text(days.classes[at])) for at in named]
+    if len(named) < len(totals):
+        layers.append((np.delete(shares, named, axis=2).sum(axis=2), "other"))
+    floors = np.zeros(shares.shape[:2]) - np.arange(len(cameras))[:, None]
+    starts, width = np.broadcast_to(days.edges[:-1], floors.shape), days.edges[1] - days.edges[0]
+    for (heights, name), colour in zip(layers, [*PALETTE, FAINT], strict=False):
+        if (at := heights > 0).any():
+            bars = starts[at], heights[at], width, floors[at]
+            axes.bar(*bars, align="edge", color=colour, label=name)
+        floors = floors + heights
+    axes.set_yticks(0.425 - np.arange(len(cameras)), [_as_text(at[-24:], 24) for at in cameras])
+    pattern = "%H:%M:%S" if np.ptp(days.edges) < 0.2 else "%H:%M"
+    axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 3, 5, 10]))
+    axes.xaxis.set_major_formatter(lambda hours, _: strftime(pattern, gmtime(round(3600 * hours))))
+    return _png(axes, columns=5)
+
+
+def _as_text(name: str, longest: int = 14) -> str:
+    """Matplotlib reads $ as mathematics, and leaves out a label that starts with _."""
+    return " " + "".join(filter(str.isprintable, name))[:longest].replace("$", r"\$")
 
 
 def rounds_png(lines: Mapping[str, np.ndarray]) -> bytes:
@@ -102,8 +130,8 @@ def _mean_line(axes: Axes, counts: Sequence[int], runs: np.ndarray, colour: str,
     axes.fill_between(counts, low, high, color=colour, alpha=0.12, lw=0)
 
 
-def _chart(xlabel: str, ylabel: str) -> Axes:
-    axes = Figure(figsize=(4.2, 3.1), layout="constrained").subplots()
+def _chart(xlabel: str, ylabel: str, size: tuple[float, float] = (4.2, 3.1)) -> Axes:
+    axes = Figure(figsize=size, layout="constrained").subplots()
     axes.set(xlabel=xlabel, ylabel=ylabel)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     axes.spines[["top", "right"]].set_visible(False)

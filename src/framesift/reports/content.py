@@ -1,6 +1,7 @@
 """The data that the report templates render."""
 
 import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -9,6 +10,7 @@ import numpy as np
 from framesift.reports.assessment import Assessment
 from framesift.reports.box_assessment import BoxAssessment
 from framesift.reports.evaluation import BoxEvaluation, Evaluation
+from framesift.reports.outlook import Outlook
 
 SHEET_PICKS = 300  # more stills would make a page too large to mail
 
@@ -21,6 +23,8 @@ class Shown:
     reason: str
     label: str | None
     jpeg: bytes | None
+    large: bytes | None = None  # for a page on which it can be enlarged
+    end: float | None = None  # of a packet
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,17 @@ class Diversity:
 
 
 @dataclass(frozen=True)
+class Days:
+    """The model's predictions by the local time of day."""
+
+    cameras: list[str]
+    classes: list[str]
+    edges: np.ndarray  # of the periods, in hours
+    counts: np.ndarray  # cameras × periods × classes
+    are_dated: bool  # whether no time is guessed from a file's date
+
+
+@dataclass(frozen=True)
 class Report:
     """An error in place of a part says why it is missing. A part that is None is left out."""
 
@@ -90,6 +105,12 @@ class Report:
     failed: list[tuple[str, str]] = field(default_factory=list)  # source and reason
     note: str = ""
     detectors: list[str] | None = None  # whose objects it is about, if it is about boxes
+    outlook: Outlook | None = None
+    days: Days | None = None
+    # By label file: how many rows were left out, and the first of them with their reasons.
+    left_out: Mapping[str, tuple[int, list[tuple[int, str]]]] = field(default_factory=dict)
+    store: str = ""
+    target: str = "classes"
 
 
 @dataclass(frozen=True)

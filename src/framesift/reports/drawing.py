@@ -6,7 +6,7 @@ from io import BytesIO
 
 from PIL import Image, ImageDraw, ImageFont
 
-THUMBNAIL, DETAILED = (320, 240), (640, 480)
+THUMBNAIL, DETAILED, ENLARGED = (320, 240), (640, 480), (960, 720)
 COLOURS = {"true": "#22c55e", "missed": "#facc15", "predicted": "#38bdf8", "wrong": "#fb5aa0"}
 LONGEST_TEXT, TEXT_HEIGHT = 20, 11  # characters, pixels
 NAMED_WIDTH = 26  # pixels: the names of narrower boxes would hide the picture

@@ -37,16 +37,6 @@ def gain_over_splits(differences: np.ndarray, overlap: float) -> Gain:
     return Gain(float(differences.mean()), float(stdtrit(splits - 1, 0.975) * error))
 
 
-def gain_over_groups(differences: np.ndarray, groups: np.ndarray) -> Gain:
-    """Return the mean of per-sample differences (−1, 0 or 1), with an error clustered by group.
-
-    The half-width is at least 2 / groups, so that it is not zero where no group differs.
-    """
-    count = len(np.unique(groups))
-    noise = stdtrit(count - 1, 0.975) * np.sqrt(_variance(differences, groups)) if count > 1 else 1
-    return Gain(100 * float(differences.mean()), 100 * float(np.clip(noise, 2 / count, 1)))
-
-
 def jackknifed(whole: float, without: np.ndarray, least: float = 0) -> Gain:
     """Give an interval to a figure that is no mean, from its values `without` each part."""
     if (parts := len(without)) < 2:

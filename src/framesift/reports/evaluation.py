@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from framesift.reports.estimates import Gain, gain_over_splits
+from framesift.reports.outlook import TimesFewer
 
 ACCURACY, RECALL, LOGISTIC, DIVERSITY, SWITCHED = range(5)  # the measures of each round
 MAP50, DRAWN = range(2)  # the same for boxes
 BUDGET_STEPS = 4000  # of the search for the budget at which random picks catch up
+ESTIMATE_ERROR = 1.9  # nine estimates in ten are within this factor of the true saving
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Curves:
     noun: str  # for the groups, such as "videos"
     device: str
     labels_known: bool = False
-    only_picks: bool = False  # whether most of the labelled frames are a selector's picks
+    # Whether most labelled frames are a selector's picks. For classes, the curves are then against
+    # a model's guesses.
+    only_picks: bool = False
 
     @property
     def strategies(self) -> list[str]:
@@ -59,6 +63,15 @@ class Curves:
         """
         counts = np.array([*self.counts, *self.further])
         return self._saving(strategy, against, counts[: len(self.counts)], counts)
+
+    def times_fewer(self) -> TimesFewer:
+        """Return the first strategy's saving."""
+        saving = self.saving(self.strategies[0])
+        times, low, high = (at / saving.own for at in (saving.random, saving.low, saving.high))
+        if self.only_picks:
+            low, high = times / ESTIMATE_ERROR, times * ESTIMATE_ERROR
+        method: Any = "estimate" if self.only_picks else "simulation"
+        return TimesFewer(round(times, 2), round(low, 2), round(high, 2), method)
 
     def _saving(self, strategy: str, against: int, spent: np.ndarray, counts: np.ndarray) -> Saving:
         """`spent` is the strategy's cost after each round, and `counts` that of random picks."""

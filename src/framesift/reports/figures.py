@@ -4,25 +4,31 @@ from dataclasses import asdict
 from typing import Any
 
 from framesift.reports.answers import answers
-from framesift.reports.assessment import Assessment
+from framesift.reports.assessment import Assessment, Part
 from framesift.reports.box_answers import box_answers
 from framesift.reports.box_assessment import BoxAssessment
-from framesift.reports.estimates import Share
-from framesift.reports.evaluation import LOGISTIC, BoxEvaluation, Evaluation
+from framesift.reports.evaluation import LOGISTIC, BoxEvaluation, Curves, Evaluation
+from framesift.reports.outlook import Outlook
 
 
-def figures(model: Any, curves: Any, of_boxes: bool) -> dict[str, Any]:
+def figures(model: Any, curves: Any, outlook: Outlook | None, of_boxes: bool) -> dict[str, Any]:
     """Take the target's assessment and evaluation. Each may be an error, or None."""
-    return (_box_figures if of_boxes else _class_figures)(model, curves)
+    is_compared = isinstance(curves, Curves) and bool(curves.strategies)
+    has_saving = is_compared and not (of_boxes and curves.only_picks)
+    return {
+        **(_box_figures(model, curves) if of_boxes else _class_figures(model, curves, outlook)),
+        "saving": asdict(curves.times_fewer()) if has_saving else None,
+        "doubling": asdict(outlook.doubling) if outlook else None,
+    }
 
 
 def _class_figures(
-    model: Assessment | Exception | None, curves: Evaluation | Exception | None
+    model: Assessment | Exception | None,
+    curves: Evaluation | Exception | None,
+    outlook: Outlook | None,
 ) -> dict[str, Any]:
     return {
-        "answers": [asdict(answer) for answer in answers(model, curves)]
-        if model and curves
-        else [],
+        "answers": list(map(asdict, answers(model, curves, outlook))) if model and curves else [],
         "test": _test(model) if isinstance(model, Assessment) else None,
         "curves": curves.means() if isinstance(curves, Evaluation) else {},
         "gains": _gains(curves) if isinstance(curves, Evaluation) else None,
@@ -41,8 +47,11 @@ def _box_figures(
 
 
 def _test(model: Assessment) -> dict[str, Any]:
-    def rows(shares: dict[str, tuple[int, Share]]) -> dict[str, Any]:
-        return {name: {"samples": count} | asdict(share) for name, (count, share) in shares.items()}
+    def rows(parts: dict[str, Part]) -> dict[str, Any]:
+        return {
+            name: {"samples": at.samples, **asdict(at.accuracy), "enough": at.is_enough}
+            for name, at in parts.items()
+        }
 
     return {
         "measured_on": model.basis,

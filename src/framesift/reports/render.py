@@ -9,7 +9,7 @@ import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from framesift.reports import charts
-from framesift.reports.answers import random_needs, versus
+from framesift.reports.answers import NOT_WORTH_IT, random_needs, versus
 from framesift.reports.assessment import Assessment
 from framesift.reports.content import Diversity, Pages, Report, Timeline, short_name
 from framesift.reports.drawing import COLOURS
@@ -23,6 +23,7 @@ from framesift.reports.evaluation import (
 )
 from framesift.reports.federation import Federation
 from framesift.reports.figures import figures
+from framesift.reports.next_steps import next_steps
 
 ARTIFACT_ROWS = 60  # of a table: an artifact is a row in Prefect's database
 MATRIX_CLASSES = 50
@@ -36,7 +37,8 @@ def report_pages(report: Report, url: str) -> Pages:
     )
     marked = [t for t in report.round.timelines if t.picks or t.streamed] if report.round else []
     of_boxes = report.detectors is not None
-    numbers = figures(report.assessment, report.evaluation, of_boxes)
+    numbers = figures(report.assessment, report.evaluation, report.outlook, of_boxes)
+    is_worth_more = all(answer["short"] != NOT_WORTH_IT for answer in numbers["answers"])
     return _pages(
         "report",
         numbers | {"title": report.title},
@@ -45,6 +47,7 @@ def report_pages(report: Report, url: str) -> Pages:
         model=model,
         curves=curves,
         answers=numbers["answers"],
+        steps=list(next_steps(report, is_worth_more)),
         of_boxes=of_boxes,
         charts=_charts(report),
         marked=marked,
@@ -81,6 +84,10 @@ def _charts(report: Report) -> dict[str, bytes]:
         drawn["growth"] = charts.growth_png(model)
     if report.round and report.round.coverage:
         drawn["coverage"] = charts.coverage_png(report.round.coverage)
+    if days := report.days:
+        drawn["days"] = charts.days_png(
+            days, [short_name(at, report.folder) for at in days.cameras]
+        )
     if report.map:
         drawn["map"] = charts.map_png(report.map)
     if report.diversity:

@@ -16,6 +16,7 @@ from framesift.selectors.checks import (
 from framesift.selectors.classes import known_classes
 from framesift.selectors.ledger import Ledger, Selection
 from framesift.selectors.limits import Limits
+from framesift.selectors.near_copies import one_of_each
 from framesift.selectors.packets import Packets
 from framesift.selectors.pool import FanOut, Pool
 from framesift.selectors.round import DIVERSITY, MODES, Round
@@ -101,6 +102,13 @@ def select_packets(
         unknown = np.full(len(names), -1)
         mode = run(Round(Pool(rows).gathered, ledger, unknown, probabilities, mode, rng, rows))
     return ledger.selection(mode or DIVERSITY)
+
+
+def select_distinct(features: Any, budget: int, *, chosen: Any, limits: Limits) -> Selection:
+    """As `select`: one row of each group of near-copies, unless one of the group is chosen."""
+    ledger, _ = open_round(features.shape[0], budget, chosen, limits, None, 0)
+    one_of_each(Pool(features), ledger)
+    return ledger.selection(DIVERSITY)
 
 
 def open_round(

@@ -19,7 +19,7 @@ from framesift.selectors.uncertainty import uncertainty_of
 SAMPLE = 5000
 PICKS_PER_SAMPLE = 1250
 ALWAYS_SAMPLED = 256  # the rows of highest priority
-SCENE_FRAMES = 3
+SCENE_FRAMES, RARE = 3, "a rare scene"
 LEAST_UNCERTAINTY = 1e-4
 
 
@@ -33,17 +33,19 @@ def auto(now: Round) -> str:
         last = len(ledger.picks) + share
         rows, counts = _sample(now, uncertainty)
         herd = Herd(now, rows, counts, uncertainty, classes)
-        herd.pick((share + 1) // 2, stop_early=True)
+        herded = herd.pick((share + 1) // 2, stop_early=True)
         if ledger.done:
+            herd.explain(herded)
             break
         leaders, sizes = novel_groups(now.pool, ledger, rows)
         for leader, size in zip(leaders, sizes, strict=True):
             if size >= SCENE_FRAMES and ledger.open[leader] and len(ledger.picks) < last:
-                ledger.take(leader, size / len(now.pool), f"a rare scene of {size:,} frames")
+                ledger.take(leader, size / len(now.pool), f"{RARE} of {size:,} frames")
         if (unsampled := ~np.isin(leaders, rows)).any():
             rows, counts = np.r_[rows, leaders[unsampled]], np.r_[counts, sizes[unsampled]]
             herd = Herd(now, rows, counts, uncertainty, classes)
-        if not herd.pick(last - len(ledger.picks)):
+        herd.explain(herded + herd.pick(last - len(ledger.picks)))
+        if len(ledger.picks) < last and not ledger.done:
             k_center(now)  # the sample has only copies left, but the pool may have more
     return COVERAGE
 

@@ -7,7 +7,7 @@ from framesift.selectors.round import Round
 
 
 def entropy(now: Round) -> str:
-    return by_uncertainty(now, _bits, "its predicted class has high entropy")
+    return by_uncertainty(now, _bits, "among those that the model is least sure of")
 
 
 def _bits(probabilities: np.ndarray) -> np.ndarray:

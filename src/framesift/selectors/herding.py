@@ -58,15 +58,16 @@ class Herd:
         self._width = np.float32(max(self._width, NEAR_DUPLICATE))
         self._kernel = self._similarities(rows, self._mapped)
         self._covered = np.zeros(len(rows), np.float32)
+        self._owners = np.full(len(rows), -1)  # the place among the chosen of each nearest pick
         self._is_copy = np.zeros(len(rows), bool)
         self._known = 0  # how many of the chosen rows are in those two
 
-    def pick(self, most: int, *, stop_early: bool = False) -> bool:
-        """Take up to `most` rows. Return False if the sample ran out of rows worth taking."""
-        ledger, last = self._ledger, len(self._ledger.picks) + most
+    def pick(self, most: int, *, stop_early: bool = False) -> list[int]:
+        """Take `most` rows, unless too few are worth taking. Return their places in the round."""
+        ledger, first = self._ledger, len(self._ledger.picks)
         self._add_picks(ledger.chosen[self._known :])
         gains = np.full(len(self._rows), np.inf)
-        while len(ledger.picks) < last and not ledger.done:
+        while len(ledger.picks) < first + most and not ledger.done:
             gains[self._is_copy | ~ledger.open[self._rows]] = -1
             fresh = gains < 0
             while not fresh[best := gains.argmax()]:
@@ -80,13 +81,20 @@ class Herd:
                 fresh[stale] = True
             gain = gains[best] / self._factors[best]
             if gain <= (LEAST_GAIN * float(self._weights @ self._covered) if stop_early else 0):
-                return False
-            count = max(1, round(self._counts @ (self._kernel[best] > self._covered)))
-            reason = f"stands for {count:,} similar frames" if count > 1 else "unlike other picks"
-            note = ", and its class is uncertain" if self._is_uncertain[best] else ""
-            ledger.take(self._rows[best], gain, reason + note)
+                break
+            note = ", and the model is unsure of it" if self._is_uncertain[best] else ""
+            ledger.take(self._rows[best], gain, note)
             self._cover(self._kernel[[best]], self._points[[best]])
-        return True
+        return list(range(first, len(ledger.picks)))
+
+    def explain(self, places: list[int]) -> None:
+        """Say of some picks how many rows have no nearer pick, now that all are made."""
+        earlier, owned = self._known - len(self._ledger.picks), self._owners >= 0
+        counts = np.bincount(self._owners[owned], self._counts[owned], self._known).round()
+        for place in places:
+            count = int(counts[earlier + place])
+            what = f"{count:,} similar frames" if count > 1 else "itself alone"
+            self._ledger.prefix_reason(place, f"stands for {what}")
 
     def _add_picks(self, picks: np.ndarray) -> None:
         all_points = self._points_of(picks)
@@ -95,7 +103,9 @@ class Herd:
             self._cover(self._similarities(some, self._space.whitened(points)), points)
 
     def _cover(self, similarities: np.ndarray, points: np.ndarray) -> None:
-        np.maximum(self._covered, similarities.max(axis=0), out=self._covered)
+        nearer = np.flatnonzero((best := similarities.max(axis=0)) > self._covered)
+        self._owners[nearer] = self._known + similarities[:, nearer].argmax(axis=0)
+        self._covered[nearer] = best[nearer]
         self._is_copy |= nearest_distances(self._points, points) < NEAR_COPY
         self._known += len(points)
 

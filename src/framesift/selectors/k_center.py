@@ -9,6 +9,6 @@ FARTHEST = 4  # the squared distance of opposite unit rows
 
 
 def k_center(now: Round) -> str:
-    goal = Objective("farthest from every pick", 1, lambda _, near: np.minimum(near, FARTHEST))
+    goal = Objective("least like the other picks", 1, lambda _, near: np.minimum(near, FARTHEST))
     lazy_greedy(now.pool.gathered, now.ledger, goal)
     return DIVERSITY

@@ -9,6 +9,7 @@ import numpy as np
 from framesift.selectors.limits import Limits
 
 LEAST_PRIORITY = 1e-6  # as a share of the highest, so that the last rows still have an order
+STEERED = "; moved up by your priority"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Ledger:
         self.priority = np.ones(len(self.open))
         if limits.priority is not None and limits.priority.any():
             self.priority = np.maximum(limits.priority / limits.priority.max(), LEAST_PRIORITY)
+        self._least_priority = self.priority[self.open].min(initial=1)
         self.worth = self.priority  # what each row's gain is multiplied by
         if limits.costs is not None and len(self.open):
             self.worth = self.priority * (limits.costs.min() / limits.costs)
@@ -72,7 +74,8 @@ class Ledger:
     def take(self, row: int, score: float, reason: str) -> None:
         self.picks.append(int(row))
         self._scores.append(float(score))
-        self._reasons.append(reason)
+        is_steered = self.priority[row] > self._least_priority and not reason.endswith(STEERED)
+        self._reasons.append(reason + STEERED * bool(is_steered))
         self.open[row] = False
         limits = self._limits
         self._count(row)
@@ -82,6 +85,9 @@ class Ledger:
                 self.open &= limits.costs <= self._allowance
         if limits.min_gap:
             self._close_around(row)
+
+    def prefix_reason(self, place: int, words: str) -> None:
+        self._reasons[place] = words + self._reasons[place]
 
     def selection(self, mode: str) -> Selection:
         picks, scores = np.array(self.picks, np.int64), np.array(self._scores)

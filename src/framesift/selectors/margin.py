@@ -7,7 +7,7 @@ from framesift.selectors.round import Round
 
 
 def margin(now: Round) -> str:
-    return by_uncertainty(now, margin_uncertainty, "its two likeliest classes are close")
+    return by_uncertainty(now, margin_uncertainty, "among those that the model is least sure of")
 
 
 def margin_uncertainty(probabilities: np.ndarray) -> np.ndarray:

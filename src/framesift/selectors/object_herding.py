@@ -105,4 +105,5 @@ def _reason(objects: ObjectPool, frame: int, lifts: np.ndarray, targets: np.ndar
     count = objects.labelled[code]
     labelled = f"{count:,} are" if count > 1 else f"{count or 'none'} is"
     chance = "likely" if own[code] >= 0.5 else "possible"
-    return f"a {chance} {objects.classes[code]}, of which {labelled} labelled"
+    favoured = "; a class that you favour" * bool(objects.interest[code] > 1)
+    return f"a {chance} {objects.classes[code]}, of which {labelled} labelled{favoured}"

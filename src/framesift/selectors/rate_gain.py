@@ -16,5 +16,5 @@ def rate_gain(now: Round) -> str:
     span = Span(pool.dim, ridge=(len(chosen) + now.ledger.wanted) * EPS2 / pool.dim)
     for row in pool.take(chosen):
         span.add(row)
-    lazy_greedy(pool, now.ledger, Objective("raises the coding rate most", 1, any_volume, span))
+    lazy_greedy(pool, now.ledger, Objective("adds most to the picks' variety", 1, any_volume, span))
     return DIVERSITY

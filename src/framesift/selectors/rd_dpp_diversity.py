@@ -19,7 +19,7 @@ def rd_dpp_diversity(now: Round) -> str:
         # Against an empty set all scores are equal, so a plain DPP supplies Algorithm 1's Z₀.
         dpp(now, most=max(1, int(OPENING_SHARE * now.ledger.wanted)))
     if not now.ledger.done:
-        greedy_map(now, quality(now), "adds most to the picks' diversity", given_chosen=False)
+        greedy_map(now, quality(now), "adds most to the picks' variety", given_chosen=False)
     return DIVERSITY
 
 

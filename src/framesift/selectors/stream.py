@@ -26,5 +26,5 @@ def stream(now: Round) -> str:
             is_new = nearest_distances(rows[[position]], taken)[0] >= NEAR_COPY
             if is_new and ledger.open[indices[position]]:
                 taken = np.vstack([taken, rows[position]])
-                ledger.take(indices[position], 1, "unlike the picks before it in the stream")
+                ledger.take(indices[position], 1, "new enough when it came in the stream")
     return rate_gain(now)

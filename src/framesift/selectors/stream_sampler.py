@@ -83,6 +83,10 @@ class StreamSampler:
             taken += [start + position for position in self._decide(given, clock[block])]
         return np.array(taken, np.int64)
 
+    def skip(self) -> None:
+        """Let an item pass that must not be taken. It still counts toward the stream's `length`."""
+        self.seen += self._pace.per is None
+
     def recall(self, rows: Any, times: Any = None) -> None:
         """Before the first item, add earlier picks, oldest first, so that new ones differ.
 

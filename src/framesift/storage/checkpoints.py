@@ -46,7 +46,7 @@ def read_checkpoint(earlier: Snapshot, commits: int) -> Snapshot:
         known = {shard.file.name: shard for shard in table.shards}
         runs = [
             [known.get(file.name) or Shard(folder, table.layout, file) for file in run]
-            for run in manifest.runs[kind.__name__]
+            for run in manifest.runs.get(kind.__name__, ())
         ]
         tables[kind] = replace(table, runs=runs, recent=())
     return Snapshot(folder, commits, manifest.summary, tables)

@@ -1,9 +1,9 @@
-"""Whole-file reads and writes under one folder or S3 prefix. Nothing is ever seen half-written."""
+"""Reads and writes under one folder or S3 prefix. Only `writing` shows a file half-written."""
 
 import errno
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,6 +102,26 @@ class Folder:
         """Write or replace a file."""
         with reaching(self.url_of(name)):
             self._put(name, data, "overwrite")
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Callable[[bytes], None]]:
+        """Yield what appends to a new file. On a disk, readers see it grow."""
+        url = self.url_of(name)
+
+        def append(data: bytes) -> None:
+            with reaching(url):
+                file.write(data)
+                file.flush()
+
+        with reaching(url):
+            if self.is_local:
+                Path(self.url).mkdir(parents=True, exist_ok=True)
+            file = filesystem(url).open(url, "wb")
+        try:
+            yield append
+        finally:
+            with reaching(url):
+                file.close()
 
     def create(self, name: str, data: bytes) -> bool:
         """Write a file unless another holds its name. Return whether it now holds `data`."""

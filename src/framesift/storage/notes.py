@@ -1,4 +1,4 @@
-"""State that `serve` keeps in the store from one run to the next."""
+"""Small state beside the journal, such as what `serve` keeps from one run to the next."""
 
 from typing import TypeVar
 
@@ -10,15 +10,11 @@ from framesift.storage.files import Folder
 T = TypeVar("T")
 
 
-def read_note(folder: Folder, name: str, kind: type[T]) -> T:
+def read_note(folder: Folder, name: str, kind: type[T], parent: str = "serve") -> T:
     """Return `kind()` where nothing was noted yet."""
-    data = folder.read(_file(name))
-    return kind() if data is None else decoded(data, kind, folder.url_of(_file(name)), "delete it")
+    data = folder.read(file := f"{parent}/{name}.json")
+    return kind() if data is None else decoded(data, kind, folder.url_of(file), "delete it")
 
 
-def write_note(folder: Folder, name: str, value: object) -> None:
-    folder.write(_file(name), msgspec.json.encode(value))
-
-
-def _file(name: str) -> str:
-    return f"serve/{name}.json"
+def write_note(folder: Folder, name: str, value: object, parent: str = "serve") -> None:
+    folder.write(f"{parent}/{name}.json", msgspec.json.encode(value))

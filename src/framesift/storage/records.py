@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -72,6 +72,10 @@ class Source(_Record, frozen=True):
     forgotten: datetime | None = None  # if set, this is its tombstone
     repairs: int = 0  # how often a repair dropped some of its samples
     lost_rates: tuple[str, ...] | None = None  # at which its next ingest restores those
+
+    @property
+    def start(self) -> datetime:
+        return self.started or self.modified - timedelta(microseconds=self.duration)
 
     @property
     def settings(self) -> str | None:
@@ -268,6 +272,27 @@ class Picks(_Record, frozen=True):
     reasons: tuple[str, ...]
 
 
+class Constraints(_Record, frozen=True):
+    """What limited a round, if anything did, so that it limits the picks that join it too."""
+
+    selection: str
+    sources: tuple[str, ...] | None = None
+    patterns: tuple[str, ...] = ()
+    since: datetime | None = None
+    keep_junk: bool = False
+    per_source: int | None = None
+    per_camera: int | None = None
+    min_gap: int = 0
+    favour: tuple[str, ...] = ()
+
+
+class Rejection(_Record, frozen=True):
+    """Picks that have left their round, and are never offered again."""
+
+    selection: str
+    samples: tuple[str, ...]
+
+
 class Model(_Record, frozen=True):
     """A trained head, whose arrays are in a group of this name."""
 
@@ -304,5 +329,7 @@ Record = (
     | Annotation
     | Selection
     | Picks
+    | Constraints
+    | Rejection
     | Model
 )

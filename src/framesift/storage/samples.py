@@ -86,6 +86,11 @@ class Samples:
         rows = self.rows_at(self.source_keys[self.sources], times)
         return np.where((times >= 0) & (rows >= 0), rows, np.arange(len(self)))
 
+    @cached_property
+    def junk(self) -> np.ndarray:
+        """Each sample's code of `media.junk_causes`. 0: it is no junk. −1: unchecked."""
+        return self.column("junk").astype(np.int8)
+
     def source_id(self, number: int) -> str:
         return f"{self.source_keys[number]:0{SOURCE_ID_LENGTH}x}"
 

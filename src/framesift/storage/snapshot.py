@@ -22,6 +22,7 @@ from framesift.storage.records import (
     Alias,
     Annotation,
     Cameras,
+    Constraints,
     Embedder,
     Growth,
     Identity,
@@ -33,6 +34,7 @@ from framesift.storage.records import (
     Part,
     Picks,
     Record,
+    Rejection,
     Retired,
     Rule,
     Segment,
@@ -87,6 +89,8 @@ LAYOUTS: dict[type, Layout[Any]] = {
         Layout(Annotation, "source", id_key, is_unique=False, categories=("target", "origin")),
         Layout(Selection, "id", text_key),
         Layout(Picks, "selection", text_key, is_unique=False),
+        Layout(Constraints, "selection", text_key),
+        Layout(Rejection, "selection", text_key, is_unique=False),
     )
 }
 
@@ -203,16 +207,30 @@ class Snapshot:
 
     def picks(self, selection: str) -> list[tuple[str, float, str]]:
         """Return each pick's sample, score and reason."""
-        records = self[Picks].find([selection])
+        rejected = set(self.rejected[selection])
         return [
-            at for one in records for at in zip(one.samples, one.scores, one.reasons, strict=True)
+            pick
+            for record in self[Picks].find([selection])
+            for pick in zip(record.samples, record.scores, record.reasons, strict=True)
+            if pick[0] not in rejected
         ]
 
     @cached_property
     def picked(self) -> Mapping[str, list[str]]:
-        """The samples of each round."""
+        """The samples of each round, less those that were rejected."""
+        samples = self._by_round(Picks)
+        for selection, rejected in list(self.rejected.items()):
+            gone = set(rejected)
+            samples[selection] = [sample for sample in samples[selection] if sample not in gone]
+        return samples
+
+    @cached_property
+    def rejected(self) -> Mapping[str, list[str]]:
+        return self._by_round(Rejection)
+
+    def _by_round(self, kind: type) -> dict[str, list[str]]:
         samples = defaultdict[str, list[str]](list)
-        for row in self[Picks].scan(["selection", "samples"]).to_pylist():
+        for row in self[kind].scan(["selection", "samples"]).to_pylist():
             samples[row["selection"]] += row["samples"]
         return samples
 

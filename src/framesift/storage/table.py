@@ -1,9 +1,10 @@
 """A snapshot's samples, with what one target knows of them: labels, boxes, picks and a model."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -118,16 +119,22 @@ class SampleTable(Samples):
 
     def taken(self) -> np.ndarray:
         """Return the rows that are not offered again: those annotated by id, then the picks."""
-        picks: list[int] = []
-        for round_ in self.rounds:
-            rows = self.picked(round_)
-            if round_.packet is None:
-                picks += rows.tolist()
-                continue
-            starts, keys = self.times[rows], self.source_keys[self.sources[rows]]
-            _, stops = self.bounds(keys, starts, (starts // round_.packet + 1) * round_.packet)
-            picks += (row for span in map(range, rows, stops) for row in span)
+        picks = [row for at in self.rounds for row in self._whole(at, self.picked(at))]
         return np.concatenate([np.setdiff1d(self.annotated_by_id, picks), picks]).astype(np.int64)
+
+    def rejected(self, rounds: Iterable[Selection]) -> np.ndarray:
+        """Return the rows that were rejected from some rounds."""
+        samples = self.snapshot.rejected
+        rows = (self._whole(at, self.rows_with(samples[at.id])) for at in rounds if samples[at.id])
+        return np.fromiter(chain.from_iterable(rows), np.int64)
+
+    def _whole(self, round_: Selection, rows: np.ndarray) -> list[int]:
+        """Return a round's picks with, for a packet, all its rows."""
+        if round_.packet is None:
+            return rows.tolist()
+        starts, keys = self.times[rows], self.source_keys[self.sources[rows]]
+        _, stops = self.bounds(keys, starts, (starts // round_.packet + 1) * round_.packet)
+        return [row for span in map(range, rows, stops) for row in span]
 
     @cached_property
     def _annotations(self) -> tuple[np.ndarray, pa.Table]:

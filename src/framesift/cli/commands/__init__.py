@@ -6,6 +6,7 @@ from framesift.cli.commands import (
     labelling,
     learning,
     maintenance,
+    predicting,
     rounds,
     run,
     serving,
@@ -19,5 +20,5 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for topic in (run, sources, rounds, labelling, learning, streams, serving, maintenance):
+for topic in (run, sources, rounds, labelling, learning, predicting, streams, serving, maintenance):
     app.add_typer(topic.app)

@@ -56,7 +56,14 @@ def export(
     with progress_bar():
         result: Any = framesift.Store(store).export(**options.keywords(context))
     if labelled:
-        printing.show(json, result, training_set_lines(result, format, test_set))
+        printing.show(
+            json,
+            result,
+            [
+                *training_set_lines(result, format, test_set),
+                printing.then("select --budget 50", target),
+            ],
+        )
     else:
         printing.show(json, result, exported_lines(result, format, image_url))
     return printing.failures(result.failed)
@@ -86,9 +93,9 @@ def label(
     """Import labels and boxes, by sample, by video or by time range."""
     result: Any = framesift.Store(store).label(file, **options.keywords(context, "file"))
     if undo:
-        printing.show(json, result, undone_lines(result))
+        printing.show(json, result, [*undone_lines(result), printing.then("label FILE", target)])
         return 0
-    printing.show(json, result, labelled_lines(result))
+    printing.show(json, result, [*labelled_lines(result), printing.then("train", result.target)])
     printing.unmatched(result.unmatched, "label")
     return 1 if result.unmatched else 0
 
@@ -105,8 +112,8 @@ def unlabel(
     """Take back the labels of some samples."""
     result = framesift.Store(store).unlabel(ids, target=target)
     line = f"Took back the labels of {counted(result.unlabelled, 'frame')} for {result.target}."
-    undo = ["To restore them: framesift label --undo"] if result.unlabelled else []
-    printing.show(json, result, [line, *undo])
+    undo = [f"To restore them: {printing.command('label --undo')}"] if result.unlabelled else []
+    printing.show(json, result, [line, *undo, printing.then("train", result.target)])
 
 
 @app.command()
@@ -124,7 +131,15 @@ def classes(
     unit = "boxes" if result.target == "boxes" else "frames"
     counts = enumerate(result.classes.items())
     lines = [f"{number:4}  {name}  ({unit}: {count:,})" for number, (name, count) in counts]
-    printing.show(json, result, [f"Classes of the target {result.target}: {len(lines):,}", *lines])
+    printing.show(
+        json,
+        result,
+        [
+            f"Classes of the target {result.target}: {len(lines):,}",
+            *lines,
+            printing.then("status", target),
+        ],
+    )
 
 
 def exported_lines(result: Exported, format: Format, image_url: str | None) -> Iterator[str]:
@@ -134,9 +149,7 @@ def exported_lines(result: Exported, format: Format, image_url: str | None) -> I
         yield f"{result.guessed:,} of them come with predicted boxes to correct."
     elif result.guessed:
         yield "Each has the model's guess as a pre-label."
-    label = "framesift label"
-    if printing.for_target(result.target):
-        label += f" --target {shlex.quote(result.target)}"
+    label = printing.command("label", result.target if printing.for_target(result.target) else None)
     if format == "folder" and result.target == "boxes":
         yield f"Next: draw their boxes in any tool, and give its export to {label}"
         return

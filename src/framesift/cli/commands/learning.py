@@ -50,7 +50,7 @@ def train(
             result = _as_flow(context.params | {"experiment": {"seed": seed}}, scheduler)
         else:
             result = framesift.Store(store).train(**options.keywords(context, "flow"))
-    printing.show(json, result, learned_lines(result))
+    printing.show(json, result, [*learned_lines(result), _next(result, target)])
 
 
 @app.command()
@@ -102,48 +102,7 @@ def evaluate(
         else:
             keywords = options.keywords(context, "flow", "strategies")
             result = framesift.Store(store).evaluate(strategy=strategies, **keywords)
-    printing.show(json, result, learned_lines(result))
-
-
-@app.command()
-def predict(
-    context: Context,
-    to: Annotated[
-        str | None,
-        Option(
-            metavar="PATH",
-            help="A CSV file. For boxes also a .json file (coco) or a folder (yolo).",
-            show_default="predictions.csv",
-        ),
-    ] = None,
-    format: Annotated[
-        str | None, Option(metavar="NAME", help="csv, coco or yolo.", show_default="as --to says")
-    ] = None,
-    min_score: Annotated[
-        float | None, Option(metavar="P", help="Leave out boxes below this.", show_default="0.05")
-    ] = None,
-    target: options.Target = None,
-    store: options.Store = options.DEFAULT_STORE,
-    scheduler: options.Scheduler = None,
-    json: options.Json = False,
-) -> None:
-    """Write the model's label and confidence for every sample, or its boxes."""
-    to = to or "predictions" + {"coco": ".json", "yolo": ""}.get(format or "", ".csv")
-    with progress_bar():
-        table = framesift.Store(store).predict(to=to, **options.keywords(context, "to"))
-    counts = table["prediction"].value_counts().to_pylist()
-    classes = dict(sorted((entry["values"], entry["counts"]) for entry in counts))
-    notes = {key.decode(): value.decode() for key, value in table.schema.metadata.items()}
-    file, model = notes["file"], int(notes["model"])
-    tally = ", ".join(f"{name} {count:,}" for name, count in classes.items())
-    lines = [f"Wrote {counted(len(table), 'prediction')} of model {model} to {file}: {tally}."]
-    fields = {"file": file, "model": model, "samples": len(table), "classes": classes}
-    if "frames" in notes:
-        left = int(notes["undetected"])
-        fields |= {"samples": int(notes["frames"]), "boxes": len(table), "undetected": left}
-        if left:
-            lines.append(f"Left out {counted(left, 'frame')} with no objects yet: run `detect()`.")
-    printing.show(json, fields, lines)
+    printing.show(json, result, [*learned_lines(result), _next(result, target)])
 
 
 def _is_flow(asked: bool | None) -> bool:
@@ -156,14 +115,23 @@ def _as_flow(job: dict[str, Any], scheduler: str | None) -> Learned:
     return run_learning(LearnJob.model_validate(job), scheduler)
 
 
+def _next(result: Learned, target: str | None) -> str:
+    from framesift.reports.answers import NOT_WORTH_IT
+
+    if any(answer["short"] == NOT_WORTH_IT for answer in result.answers):
+        return printing.then("predict" if result.model else "train", target)
+    return printing.then("select --budget 50", target)
+
+
 def learned_lines(result: Learned) -> Iterator[str]:
     if model := result.model:
         device = "GPU" if model.device == "cuda" else "CPU"
         unit = "frame" if model.target == "boxes" else "label"
+        kind = "" if model.method.endswith("head") else f"a {model.method} of "
         resumed = f", going on after epoch {model.resumed}" if model.resumed else ""
         yield (
             f"Stored model {model.version}{printing.for_target(model.target)}: "
-            f"a {model.method} of {len(model.classes)} classes, "
+            f"{kind}{len(model.classes)} classes, "
             f"trained on {counted(model.labels, unit)} on the {device}{resumed}."
         )
     if result.unmeasured:

@@ -54,7 +54,11 @@ def forget(
     """Remove sources' features, stills and labels, and ban them from later ingests."""
     can_ask = bool(sys.stdin and sys.stdin.isatty())
     result: Any = framesift.Store(store).forget(sources, yes=yes or (can_ask and _ask), lift=lift)
-    printing.show(json, result, lifted_lines(result) if lift else forgot_lines(result))
+    printing.show(
+        json,
+        result,
+        lifted_lines(result) if lift else [*forgot_lines(result), printing.then("status")],
+    )
 
 
 @app.command()
@@ -68,7 +72,8 @@ def check(
     """Read the whole store, and say what is damaged and how to mend it."""
     with progress_bar():
         result = framesift.Store(store).check(repair=repair)
-    printing.show(json, result, checked_lines(result))
+    following = "check" if result.problems else "ingest SOURCE" if result.lacking else "status"
+    printing.show(json, result, [*checked_lines(result), printing.then(following)])
     for line in abridged([f"Error: {found.cause}: {found.remedy}" for found in result.problems]):
         printing.remark(line)
     return 1 if result.problems or result.lacking else 0
@@ -91,6 +96,7 @@ def compact(
     lines = [
         f"Merged {counted(result.merged, 'segment')}: the store now has {result.segments:,}.",
         f"Deleted {counted(result.removed, 'unused file')} ({result.freed / 1e6:,.1f} MB).",
+        printing.then("status"),
     ]
     printing.show(json, result, lines)
 
@@ -106,6 +112,12 @@ def status_lines(result: Status) -> Iterator[str]:
     cameras = cameras if len(cameras) == len(result.cameras) else result.cameras
     yield f"Cameras     {len(cameras):,}{_tally(cameras)}"
     yield f"Samples     {result.samples:,}"
+    if result.junk:
+        yield f"Junk        {sum(result.junk.values()):,}{_tally(result.junk)}"
+    if result.unchecked:
+        yield f"Unchecked   {result.unchecked:,}, for junk: reembed looks at them"
+    if result.rejected:
+        yield f"Rejected    {result.rejected:,}"
     yield f"Labelled    {result.labelled:,}{_tally(result.classes)}"
     if result.targets.keys() - {"classes", "boxes"}:
         yield f"Targets     {len(result.targets):,}{_tally(result.targets)}. Shown: {result.target}"
@@ -131,7 +143,7 @@ def status_lines(result: Status) -> Iterator[str]:
     yield f"Failed      {len(result.failed):,}"
     yield from abridged([f"  {failure.source}: {failure.reason}" for failure in result.failed])
     for number, step in enumerate(result.next):
-        yield f"{'' if number else 'Next':12}framesift {step.command}  ({step.reason})"
+        yield f"{'' if number else 'Next':12}{printing.command(step.command)}  ({step.reason})"
 
 
 def forgot_lines(result: Forgot) -> Iterator[str]:
@@ -153,7 +165,7 @@ def forgot_lines(result: Forgot) -> Iterator[str]:
 def lifted_lines(result: Lifted) -> Iterator[str]:
     yield f"Lifted the ban on {counted(len(result.sources), 'source')}:"
     yield from abridged([f"  {name}" for name in result.sources])
-    yield "Next: framesift ingest, which brings their labels and picks back too."
+    yield f"{printing.then('ingest SOURCE')}  (which brings their labels and picks back too)"
 
 
 def checked_lines(result: Checked) -> Iterator[str]:

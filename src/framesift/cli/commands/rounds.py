@@ -41,6 +41,7 @@ def select(
         int | None,
         Option(min=1, metavar="N", help="First set a random test set of N frames aside, to label."),
     ] = None,
+    keep_junk: options.KeepJunk = False,
     dry_run: DryRun = False,
     target: options.Target = None,
     store: options.Store = options.DEFAULT_STORE,
@@ -57,6 +58,20 @@ def select(
 
 
 @app.command()
+def reject(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="A pick's id, or its still's name.")],
+    store: options.Store = options.DEFAULT_STORE,
+    scheduler: options.Scheduler = None,
+    json: options.Json = False,
+) -> None:
+    """Drop picks for good, with the frames that look like them, and pick others in their place."""
+    with progress_bar():
+        result = framesift.Store(store).reject(ids, scheduler=scheduler)
+    lines = [f"Rejected {counted(len(set(ids)), 'pick')}. In their place:", *selected_lines(result)]
+    printing.show(json, result, lines)
+
+
+@app.command()
 def release(
     selection: Annotated[str, Argument(help="Such as round-2.")],
     store: options.Store = options.DEFAULT_STORE,
@@ -65,22 +80,36 @@ def release(
     """Return a selection's unlabelled picks to the pool."""
     result = framesift.Store(store).release(selection)
     returned = f"Returned {counted(result.released, 'pick')} of {result.selection} to the pool."
-    printing.show(json, result, [f"{returned} Labelled, and so kept: {result.kept:,}."])
+    printing.show(
+        json,
+        result,
+        [
+            f"{returned} Labelled, and so kept: {result.kept:,}.",
+            printing.then("select --budget 50"),
+        ],
+    )
 
 
 def selected_lines(result: Selected) -> Iterator[str]:
-    if not result.samples:
-        yield "Nothing fits the budget and limits." if result.pool else "Nothing is left to pick."
-        return
     yield round_line(result)
+    if result.junk:
+        yield f"Left out {counted(result.junk, 'frame')} as junk: --keep-junk offers them too."
+    if not result.samples:
+        yield printing.then("status" if result.pool or result.junk else "ingest SOURCE")
+        return
     yield from printing.abridged(
         [f"  {p.id}  {p.time:8.2f} s  {p.source}  ({p.reason})" for p in result.samples]
     )
     name = result.selection
-    yield f"Next: framesift export {name} --to DIR" if name else "Nothing was recorded."
+    if not name:
+        yield "Nothing was recorded. Next: the same command without --dry-run"
+    else:
+        yield printing.then(f"export {name} --to DIR")
 
 
 def round_line(result: Selected) -> str:
+    if not result.samples:
+        return "Nothing fits the budget and limits." if result.pool else "Nothing is left to pick."
     pool = counted(result.pool, "frame" if result.samples[0].end is None else "packet")
     name = f" as {result.selection}" if result.selection else ""
     name += printing.for_target(result.target)

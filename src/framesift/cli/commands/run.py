@@ -47,7 +47,10 @@ def demo(
     with progress_bar():
         files = write_demo(folder)
     printing.remark(NOTE)
-    shared = {"sources": [str(files.videos)], "store": store or str(folder / "store")}
+    shared = {
+        "sources": [str(files.videos)],
+        "store": options.noted(store or str(folder / "store")),
+    }
     for_classes = {
         "target": "classes",
         "request": {"budget": budget},
@@ -64,7 +67,7 @@ def demo(
     }
     classes, boxes = _run([shared | for_classes, shared | for_boxes], scheduler, workers)
     lines = [*ingested_lines(classes.ingested), *outcome_lines(classes)]
-    lines += ["", f"The same loop for boxes. {BOX_NOTE}", *outcome_lines(boxes)]
+    lines += ["", f"The same loop for boxes. {BOX_NOTE}", *outcome_lines(boxes), _next(boxes)]
     printing.show(json, outcome_fields(classes) | {"boxes": outcome_fields(boxes)}, lines)
     return _problems(classes)
 
@@ -98,6 +101,7 @@ def run(
     detector: options.Detector = None,
     predictions: options.Predictions = None,
     favour: options.Favour = None,
+    keep_junk: options.KeepJunk = False,
     store: options.Store = options.DEFAULT_STORE,
     report: options.Report = None,
     scheduler: options.Scheduler = None,
@@ -107,7 +111,7 @@ def run(
     """Ingest, select, train and report, as one Prefect flow run."""
     given = context.params | {"patterns": source or ()}  # each part takes the fields that it has
     (outcome,) = _run([given | {"request": given, "setup": given}], scheduler, workers)
-    lines = [*ingested_lines(outcome.ingested), *outcome_lines(outcome)]
+    lines = [*ingested_lines(outcome.ingested), *outcome_lines(outcome), _next(outcome)]
     printing.show(json, outcome_fields(outcome), lines)
     return _problems(outcome)
 
@@ -117,6 +121,11 @@ def _run(jobs: list[dict[str, Any]], scheduler: str | None, workers: int | None)
 
     with progress_bar():
         return run(list(map(Job.model_validate, jobs)), scheduler, workers)
+
+
+def _next(outcome: Outcome) -> str:
+    tool = " --format label-studio" * (outcome.selected.target == "boxes")
+    return printing.then(f"export {outcome.selected.selection} --to DIR{tool}")
 
 
 def _problems(outcome: Outcome) -> int:

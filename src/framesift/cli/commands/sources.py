@@ -41,7 +41,8 @@ def ingest(
     """Embed the frames that the store lacks."""
     with progress_bar():
         result = framesift.Store(store, create=True).ingest(**options.keywords(context))
-    printing.show(json, result, ingested_lines(result))
+    following = "select --budget 50" if result.source_ids else "status"
+    printing.show(json, result, [*ingested_lines(result), printing.then(following, target)])
     return printing.failures(result.failed)
 
 
@@ -60,7 +61,7 @@ def reembed(
         f"Embedded {counted(result.samples, 'sample')} of {counted(result.sources, 'source')} "
         f"with {result.embedder}. A model that was trained before needs training again."
     )
-    printing.show(json, result, [line])
+    printing.show(json, result, [line, printing.then("train")])
 
 
 @app.command()
@@ -79,7 +80,7 @@ def detect(
     with progress_bar():
         result = framesift.Store(store).detect(**options.keywords(context))
     line = detected_line(result)
-    printing.show(json, result, [line, "Next: framesift select --budget 50 --target boxes"])
+    printing.show(json, result, [line, printing.then("select --budget 50", "boxes")])
     printing.unmatched(result.unmatched, "predictions")
     return printing.failures(result.failed)
 

@@ -40,6 +40,7 @@ def stream(
     crop: options.Crop = None,
     seed: options.Seed = 0,
     steady: Steady = True,
+    keep_junk: options.KeepJunk = False,
     target: options.Target = None,
     store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
@@ -63,6 +64,7 @@ def replay(
     source: options.Patterns = None,
     seed: options.Seed = 0,
     steady: Steady = True,
+    keep_junk: options.KeepJunk = False,
     dry_run: DryRun = False,
     target: options.Target = None,
     store: options.Store = options.DEFAULT_STORE,
@@ -102,4 +104,8 @@ def federate(
         for client in result.federation.clients
     ]
     fields = {"report": result.report} | result.federation.figures()
-    printing.show(json, fields, [*printing.abridged(lines), f"Report: {result.report}"])
+    printing.show(
+        json,
+        fields,
+        [*printing.abridged(lines), f"Report: {result.report}", printing.then("train", target)],
+    )

@@ -13,6 +13,7 @@ from framesift.storage.journal import Journal
 from framesift.storage.layouts import id_key
 from framesift.storage.records import BOXES, Record
 from framesift.storage.snapshot import Snapshot
+from framesift.tasks.annotate.left_out import note_left_out
 from framesift.tasks.annotate.matching import Matcher, Unmatched, clashes
 from framesift.tasks.annotate.recording import (
     Subject,
@@ -92,6 +93,8 @@ def import_labels(
         return records
 
     journal.commit(decide)
+    unmatched.sort(key=lambda row: row.row)
+    note_left_out(journal.folder, file, unmatched)
     if spared:
         notes.append(
             f"Frames that keep their boxes, though the file shows none: {len(spared):,}. "
@@ -105,7 +108,7 @@ def import_labels(
         classes=sorted(set(classes_in(labels.values()))),
         boxes=len(classes_in(boxes.values())),
         as_guessed=sum(_is_guess(rows[at]) for at in matched),
-        unmatched=sorted(unmatched, key=lambda row: row.row),
+        unmatched=unmatched,
         notes=notes,
     )
 

@@ -10,14 +10,15 @@ from framesift.storage.table import SampleTable
 from framesift.tasks.evaluate.box_simulation import BoxTrial, simulate_boxes
 from framesift.tasks.evaluate.evaluation import LEAST_BUDGET, Design, Experiment, curve_fields
 from framesift.tasks.predict.box_heads import examples_of, require_learnable, training_frames
-from framesift.tasks.select.candidates import narrowed
+from framesift.tasks.select.candidates import in_scope
 from framesift.tasks.train.box_splits import box_groups
+from framesift.tasks.train.labelled import are_picks
 
 USUAL = Design(("auto",), rounds=5, seeds=4, further=(1.8, 3, 5))  # a fit takes seconds
 
 
 def simulated_frames(table: SampleTable, asked: Experiment) -> np.ndarray:
-    return training_frames(table, asked.seed, narrowed(table, asked.scope))
+    return training_frames(table, asked.seed, in_scope(table, asked.scope))
 
 
 def evaluate_boxes(
@@ -52,5 +53,6 @@ def evaluate_boxes(
         counts=counts,
         further=further,
         classes=dict(zip(table.classes, examples.class_counts().tolist(), strict=True)),
-        **curve_fields(results, names, table, groups, tests[asked.seed]),
+        only_picks=are_picks(table, groups.rows),
+        **curve_fields(results, names, groups, tests[asked.seed]),
     )

@@ -12,10 +12,10 @@ from framesift.reports.evaluation import Evaluation
 from framesift.selectors.strategies import find_strategy
 from framesift.storage.table import SampleTable
 from framesift.tasks.evaluate.simulation import Simulated, Trial, simulate
-from framesift.tasks.select.candidates import narrowed
+from framesift.tasks.select.candidates import in_scope
 from framesift.tasks.select.request import Scope
 from framesift.tasks.select.splits import Groups, for_testing
-from framesift.tasks.train.labelled import are_picks, labelled_rows, testable
+from framesift.tasks.train.labelled import labelled_rows, learnable, testable
 
 MOST_ROWS = 7000  # of more labelled samples, a random share is used
 LEAST_BUDGET, BUDGET_PER_CLASS = 100, 10
@@ -74,15 +74,28 @@ USUAL = Design(("auto", "rd-dpp"), rounds=10, seeds=6, further=(1.3, 1.7, 2.2, 3
 
 def evaluate(table: SampleTable, asked: Experiment, workers: Workers) -> Evaluation:
     """Return the curves of the strategies and of random picks."""
-    wanted, design = narrowed(table, asked.scope), USUAL.but(asked)
+    wanted = in_scope(table, asked.scope) & learnable(table)
     groups = testable(table, labelled_rows(table, wanted, MOST_ROWS, asked.seed))
-    codes, labels, sizes = np.unique(
-        table.labels[groups.rows], return_inverse=True, return_counts=True
-    )
+    labels = table.labels[groups.rows]
+    usual = max(LEAST_BUDGET, BUDGET_PER_CLASS * len(np.unique(labels)))
+    return simulated(table, groups, labels, asked, USUAL.but(asked), usual, workers)
+
+
+def simulated(
+    table: SampleTable,
+    groups: Groups,
+    truth: np.ndarray,
+    asked: Experiment,
+    design: Design,
+    usual: int,
+    workers: Workers,
+) -> Evaluation:
+    """`truth` has the table's code for each grouped row, and `usual` is the default budget."""
+    codes, labels, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+    names = design.names
     seeds = range(asked.seed, asked.seed + design.seeds)
     tests = {seed: for_testing(groups.numbers, labels, seed) for seed in seeds}
     pool = min(int((~is_test).sum()) for is_test in tests.values())
-    usual, names = max(LEAST_BUDGET, BUDGET_PER_CLASS * len(codes)), design.names
     counts, further = design.steps(asked.budget, usual, pool)
     features, threads = table.features[groups.rows], workers.threads_each(len(names) * len(seeds))
     trials = [
@@ -98,14 +111,13 @@ def evaluate(table: SampleTable, asked: Experiment, workers: Workers) -> Evaluat
         further=further,
         classes={table.classes[code]: int(size) for code, size in zip(codes, sizes, strict=True)},
         labels_known=asked.labels_known,
-        **curve_fields(results, names, table, groups, tests[asked.seed]),
+        **curve_fields(results, names, groups, tests[asked.seed]),
     )
 
 
 def curve_fields(
     results: list[Simulated],
     names: list[str],
-    table: SampleTable,
     groups: Groups,
     is_test: np.ndarray,
 ) -> dict[str, Any]:
@@ -118,5 +130,4 @@ def curve_fields(
         "test_groups": len(np.unique(groups.numbers[is_test])),
         "noun": groups.noun,
         "device": results[0].device,
-        "only_picks": are_picks(table, groups.rows),
     }

@@ -13,9 +13,12 @@ from framesift.reports.assessment import Assessment
 from framesift.reports.box_assessment import BoxAssessment
 from framesift.reports.content import Pages, Report, shared_folder
 from framesift.reports.evaluation import BoxEvaluation, Evaluation
+from framesift.reports.outlook import Outlook
 from framesift.storage.files import Folder, plain_url
 from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
+from framesift.tasks.annotate.left_out import left_out_rows
+from framesift.tasks.evaluate.days import predicted_days
 from framesift.tasks.evaluate.report_parts import (
     box_misses,
     diversity_of_rounds,
@@ -35,6 +38,7 @@ class Findings:
     is_round: bool = False
     assessment: Assessment | BoxAssessment | TooFewLabelsError | None = None
     evaluation: Evaluation | BoxEvaluation | TooFewLabelsError | None = None
+    outlook: Outlook | None = None
     streamed: Sequence[str] = ()
     failed: Sequence[Failure] = ()
     note: str = ""
@@ -91,6 +95,11 @@ def write_report(
         failed=[(failure.source, failure.reason) for failure in (*findings.failed, *gone)],
         note=findings.note,
         detectors=list(detectors) if of_boxes else None,
+        outlook=findings.outlook,
+        days=None if of_boxes else predicted_days(table),
+        left_out=left_out_rows(snapshot.folder),
+        store=snapshot.folder.url,
+        target=table.target.name,
     )
     return save_pages(snapshot.folder, findings.name, to, partial(report_pages, report))
 

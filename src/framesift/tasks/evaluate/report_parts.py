@@ -17,12 +17,12 @@ from framesift.reports.content import (
     Shown,
     Timeline,
 )
-from framesift.reports.drawing import DETAILED, THUMBNAIL, Outline, thumbnail
+from framesift.reports.drawing import DETAILED, ENLARGED, THUMBNAIL, Outline, thumbnail
 from framesift.selectors.coding_rate import semantic_diversity
 from framesift.selectors.coverage import coverage
 from framesift.selectors.pool import Pool
 from framesift.selectors.round import DIVERSITY, UNCERTAINTY
-from framesift.storage.records import BOXES, MICROSECONDS
+from framesift.storage.records import BOXES, MICROSECONDS, source_id_of
 from framesift.storage.table import SampleTable
 from framesift.tasks.predict.boxes import suggested_boxes
 from framesift.tasks.select.picks import Pick, find_round, pick_at, recorded_picks
@@ -30,6 +30,7 @@ from framesift.tasks.select.stills import encode_picks, saved_name
 
 COVERAGE_ROWS, RANDOM_RUNS = 20_000, 5
 MISTAKES = 14
+ENLARGED_PICKS = 60  # of more, a page has smaller pictures
 MAP_ROWS, MAP_PICKS = 2000, 500
 DIVERSITY_PICKS, DIVERSITY_ROUNDS = 5000, 30
 
@@ -45,7 +46,10 @@ def round_view(
     picks = recorded_picks(table, round_ := find_round(table.snapshot, selection))
     picked, streamed = table.rows_with(pick.id for pick in picks), table.rows_with(stream_ids)
     stream_picks = [pick_at(table, row) for row in streamed[:SHEET_PICKS]]
+    sheet = picks[:SHEET_PICKS]
+    covers = [_cover(table, pick) for pick in sheet if pick.end is not None]
     _, gone = encode_picks(table.snapshot, picks + stream_picks, workers)
+    encode_picks(table.snapshot, covers, workers)
 
     def times(rows: np.ndarray, number: int) -> list[float]:
         return (table.times[rows[table.sources[rows] == number]] / MICROSECONDS).tolist()
@@ -60,7 +64,7 @@ def round_view(
         for n in np.unique(table.sources[np.r_[pool, picked, streamed]])
         if table.kinds[n] in ("video", "stream")
     ]
-    of_boxes, sheet = table.target.name == BOXES, picks[:SHEET_PICKS]
+    of_boxes = table.target.name == BOXES
     # A labeller who saw predictions on a test set would be nudged toward the model.
     drawn = _suggestions(table, sheet) if of_boxes and not (round_.held or round_.packet) else {}
     view = RoundView(
@@ -81,7 +85,7 @@ def round_view(
 
 def mistakes(table: SampleTable, model: Assessment, workers: Workers) -> list[Shown]:
     picks = [
-        pick_at(table, row, 0, f"taken for {guess}, {model.confidence[at]:.0%} sure")
+        pick_at(table, row, 0, f"taken for {guess}")
         for at in model.worst(MISTAKES)
         for guess in [model.classes[model.guess[at]]]
         for row in table.rows_with([model.ids[at]])
@@ -153,23 +157,48 @@ def _shown(
     outlines: Mapping[str, Sequence[Outline]] = {},
     size: tuple[int, int] = THUMBNAIL,
 ) -> list[Shown]:
-    return [
-        Shown(p.id, p.source, p.time, p.reason, table.sample(row).label, picture)
-        for p, row in zip(picks, table.rows_with(pick.id for pick in picks), strict=True)
-        for jpeg in [table.snapshot.folder.read(saved_name(p)) if p.end is None else None]
-        for picture in [jpeg and thumbnail(jpeg, outlines.get(p.id, ()), size)]
-    ]
+    def shown(pick: Pick, row: int) -> Shown:
+        jpeg, drawn = (
+            table.snapshot.folder.read(saved_name(_cover(table, pick))),
+            outlines.get(pick.id, ()),
+        )
+        return Shown(
+            id=pick.id,
+            source=pick.source,
+            time=pick.time,
+            reason=pick.reason,
+            label=table.sample(row).label,
+            jpeg=jpeg and thumbnail(jpeg, drawn, size),
+            large=jpeg
+            and thumbnail(jpeg, drawn, ENLARGED if len(picks) <= ENLARGED_PICKS else DETAILED),
+            end=pick.end,
+        )
+
+    return list(map(shown, picks, table.rows_with(pick.id for pick in picks)))
+
+
+def _cover(table: SampleTable, pick: Pick) -> Pick:
+    """Return the frame that shows a pick: of a packet, the middle one."""
+    if pick.end is None:
+        return pick
+    start, end = (round(time * MICROSECONDS) for time in (pick.time, pick.end))
+    rows = table.rows_between(source_id_of(pick.id), start, end)
+    return pick_at(table, (rows.start + rows.stop) // 2)
 
 
 def _coverage(
     table: SampleTable, pool: np.ndarray, picked: np.ndarray, strategy: str
 ) -> dict[str, np.ndarray]:
-    """Return the percentage covered after each pick, for random picks and for the round's."""
+    """Return the percentage covered after each pick, for random picks and for the round's.
+
+    Every round measures on the same sample of the pool, so that coverage only grows.
+    """
     rng, earlier = np.random.default_rng(0), np.setdiff1d(table.taken(), picked)
     earlier = earlier[~table.held_out()[earlier]]
-    offered = np.union1d(np.setdiff1d(pool, earlier), picked)
-    sample = np.sort(rng.choice(offered, min(len(offered), COVERAGE_ROWS), replace=False))
+    pool = pool if len(pool) else picked
+    sample = np.sort(rng.choice(pool, min(len(pool), COVERAGE_ROWS), replace=False))
     rows, before = (np.asarray(table.features[some]) for some in (sample, earlier))
+    offered = np.union1d(np.setdiff1d(pool, earlier), picked)
     draws = [rng.choice(offered, len(picked), replace=False) for _ in range(RANDOM_RUNS)]
     *random, own = (
         100 * coverage(rows, np.asarray(table.features[some]), before) for some in (*draws, picked)

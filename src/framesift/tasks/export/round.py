@@ -21,8 +21,8 @@ from framesift.storage.records import BOXES, Selection
 from framesift.storage.table import SampleTable
 from framesift.tasks.predict.boxes import suggested_boxes
 from framesift.tasks.predict.probabilities import guesses
-from framesift.tasks.select.picks import Pick, recorded_picks
-from framesift.tasks.select.stills import encode_picks
+from framesift.tasks.select.picks import Pick, pick_at, recorded_picks
+from framesift.tasks.select.stills import encode_picks, saved_name
 
 MANIFEST = "manifest.csv"
 
@@ -63,6 +63,7 @@ def export_round(
             folder.write(name, data)
 
     written, size, failed = write_stills(table, with_picture, files, write_new, save=True)
+    _remove_rejected(table, round_, folder, within)
     stills = [written[pick.id] for pick in picks if pick.id in written]
     listed = [pick for pick in picks if pick.id in written or pick.id not in files]
     documents = {MANIFEST: manifest(listed, files)}
@@ -90,6 +91,15 @@ def export_round(
         bytes=size + sum(map(len, documents.values())),
         failed=failed,
     )
+
+
+def _remove_rejected(table: SampleTable, round_: Selection, folder: Folder, within: str) -> None:
+    """Delete what an earlier export wrote of picks since rejected, unless it is edited."""
+    for row in table.rows_with(table.snapshot.rejected[round_.id]):
+        pick = pick_at(table, row, packet=round_.packet)
+        saved, name = table.snapshot.folder.read(saved_name(pick)), within + file_name(pick)
+        if saved and folder.read(name) == saved:
+            folder.remove_all([name])
 
 
 def pictured(table: SampleTable, picks: list[Pick]) -> list[Pick]:

@@ -3,10 +3,7 @@
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
-from io import BytesIO
-from math import ceil, floor
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -15,18 +12,13 @@ from more_itertools import constrained_batches
 
 from framesift.execution.progress import track
 from framesift.execution.workers import Workers
-from framesift.media.change import has_changed
-from framesift.media.images import read_image
-from framesift.media.pictures import Converter, estimated_bytes
-from framesift.media.video import Frame
+from framesift.media.pictures import Converter
 from framesift.models.loading import start_loading
 from framesift.models.names import SIDES
 from framesift.storage.arrays import write_group
 from framesift.storage.files import Folder
 from framesift.storage.journal import Journal
 from framesift.storage.records import (
-    MICROSECONDS,
-    MILLISECOND,
     Embedder,
     Location,
     Part,
@@ -34,13 +26,10 @@ from framesift.storage.records import (
     Segment,
 )
 from framesift.storage.snapshot import Snapshot
-from framesift.tasks.ingest.crops import WHOLE
-from framesift.tasks.ingest.discovery import reading
 from framesift.tasks.ingest.isolation import isolating
-from framesift.tasks.ingest.pieces import PieceJob, grouped, ticks_per_piece
+from framesift.tasks.ingest.pieces import PieceJob, grouped
 from framesift.tasks.ingest.recipes import embedder_records, recipe_of
-from framesift.tasks.ingest.registration import failure
-from framesift.tasks.ingest.source_frames import frames_at, video_of
+from framesift.tasks.ingest.sampling import SampledFrame, sampled_frames
 
 SEGMENT_ROWS = 8192
 MOST_WAITING = 256  # frames that are decoded while the network loads
@@ -52,13 +41,6 @@ class Embedded:
     embedder: Embedder
     segments: list[Segment]  # written, and not yet visible
     failures: list[Location]
-
-
-@dataclass(frozen=True, slots=True)
-class SampledFrame:
-    time: int
-    square: np.ndarray | None  # None: nothing has changed since the last frame that had one
-    bytes: int
 
 
 def embed_all(
@@ -95,7 +77,7 @@ def embed_pieces(jobs: list[PieceJob], store: str, name: str, threads: int | Non
         rows = Rows(name, threads, spool)
         for job in jobs:
             first = len(rows)
-            for sampled in _sampled(job, folder, converter, rows.side, threads or 1):
+            for sampled in sampled_frames(job, folder, converter, rows.side, threads or 1):
                 if isinstance(sampled, Location):
                     failures.append(sampled)
                     rows.drop_from(first)
@@ -115,7 +97,7 @@ class Rows:
         self._waiting: list[np.ndarray] = []
         self._squares = 0
         # "feature" is a row of the spool, and "origin" the time of the frame that it was made of.
-        self._columns = {key: array("q") for key in ("time", "origin", "bytes", "feature")}
+        self._columns = {key: array("q") for key in ("time", "origin", "bytes", "junk", "feature")}
         self._origin = 0
 
     def __len__(self) -> int:
@@ -125,7 +107,7 @@ class Rows:
         if sampled.square is not None:
             self._waiting.append(sampled.square)
             self._squares, self._origin = self._squares + 1, sampled.time
-        values = sampled.time, self._origin, sampled.bytes, self._squares - 1
+        values = sampled.time, self._origin, sampled.bytes, sampled.junk, self._squares - 1
         for column, value in zip(self._columns.values(), values, strict=True):
             column.append(value)
         if self._loading.done() or len(self._waiting) >= MOST_WAITING:
@@ -145,6 +127,7 @@ class Rows:
                 key: np.array(column[span]).view(np.int64) for key, column in self._columns.items()
             }
             arrays["bytes"] = arrays["bytes"].astype(np.int32)
+            arrays["junk"] = arrays["junk"].astype(np.int8)
             arrays["features"] = self._features(arrays.pop("feature"), network.dim)
             segments.append(Segment(write_group(folder, "segments", arrays), some))
         return recipe_of(network), segments
@@ -173,53 +156,3 @@ def _in_segments(parts: list[Part]) -> Iterator[tuple[Part, ...]]:
         for start in range(0, max(part.rows, 1), SEGMENT_ROWS)
     )
     return constrained_batches(cut, SEGMENT_ROWS, get_len=lambda part: part.rows)
-
-
-def _sampled(
-    job: PieceJob, folder: Folder, converter: Converter, side: int, threads: int
-) -> Iterator[SampledFrame | Location]:
-    """End with a location if the file fails. Faults of the network never pass through here."""
-    rate, crop = Fraction(job.piece.rate), job.piece.crop
-    reference, reference_stretch, size = None, -1, 0
-    try:
-        for time, frame in _frames(job, folder, side, threads):
-            # Comparing starts afresh wherever a piece can start, so no row depends on the split.
-            stretch = floor(frame.time * rate) // ticks_per_piece(rate)
-            is_alone = job.source.kind == "image" or job.stills
-            outline, square = None if is_alone else converter.outline(frame, crop), None
-            if (
-                outline is None
-                or reference is None
-                or stretch != reference_stretch
-                or has_changed(reference, outline)
-            ):
-                reference, reference_stretch = outline, stretch
-                square = converter.square(frame, side, crop)
-                size = estimated_bytes(frame, square, job.source.size if is_alone else None)
-            yield SampledFrame(time, square, size)
-    except Exception as error:
-        yield failure(job.file, error)
-
-
-def _frames(job: PieceJob, folder: Folder, side: int, threads: int) -> Iterator[tuple[int, Frame]]:
-    enough = ceil(side / min((job.piece.crop or WHOLE)[2:]))
-    if job.stills:
-        for time, name in zip(job.times, job.stills, strict=True):
-            yield time, read_image(BytesIO(folder.read(name) or b""), enough)
-        return
-    with reading(job.file) as stream:
-        if job.source.kind == "image":
-            yield 0, read_image(stream, enough)
-            return
-        if times := job.times:
-            yield from zip(
-                times, map(next, frames_at(stream, job.source, times, threads)), strict=True
-            )
-            return
-        piece, stored, last = job.piece, set((job.stored // MILLISECOND).tolist()), -1
-        video = video_of(stream, job.source, threads)
-        for frame in video.sample(Fraction(piece.rate), piece.start, piece.stop):
-            time = round(frame.time * MICROSECONDS)
-            if (millisecond := time // MILLISECOND) != last and millisecond not in stored:
-                last = millisecond
-                yield time, frame

@@ -1,6 +1,7 @@
 """Read the exact frames of some samples from their source's file, or fail."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from typing import IO, TypeVar
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from framesift.errors import SourceError, reason_of
 from framesift.media.images import read_image
+from framesift.media.tears import Neighbours
 from framesift.media.video import Frame, Video
 from framesift.storage.records import MICROSECONDS, Location, Source
 from framesift.tasks.ingest.discovery import SourceFile, look_again, reading
@@ -61,6 +63,13 @@ def from_any_location(
 def video_of(stream: IO[bytes], source: Source, threads: int = 1) -> Video:
     fps = Fraction(source.source_fps) if source.source_fps else None
     return Video(stream, source.seekable, threads, fps)
+
+
+@contextmanager
+def neighbours_in(file: SourceFile, source: Source) -> Iterator[Neighbours]:
+    """The file is opened only if a sample needs it."""
+    with ExitStack() as opened:
+        yield Neighbours(lambda: video_of(opened.enter_context(reading(file)), source), source.crop)
 
 
 def frames_at(

@@ -7,6 +7,7 @@ from shlex import quote
 import numpy as np
 
 from framesift.errors import Failure
+from framesift.media.junk_causes import Junk
 from framesift.storage.layouts import KEY
 from framesift.storage.records import BOXES, CLASSES, Naming, Source
 from framesift.storage.snapshot import Snapshot
@@ -41,6 +42,9 @@ class Status:
     cameras: dict[str, int]  # sources of each
     forgotten: int
     samples: int
+    junk: dict[str, int]  # samples, by cause
+    unchecked: int  # frames that were stored before junk was looked for
+    rejected: int  # picks
     labelled: int  # samples with a class, or marked with boxes, for any target
     target: str  # whose classes and model these are
     targets: dict[str, int]  # labelled samples of each
@@ -73,7 +77,7 @@ def status(snapshot: Snapshot, target: str) -> Status:
     awaiting = {name: count for name, count in unlabelled.items() if count}
     failed = [Failure(location.url, location.failure or "") for location in snapshot.failures]
     cameras, of_sources = table.source_cameras
-    model = _model(table)
+    model, causes = _model(table), np.bincount(table.junk + 1, minlength=1)
     return Status(
         store=snapshot.folder.url,
         embedder=snapshot.embedder.name if snapshot.embedder else None,
@@ -82,6 +86,9 @@ def status(snapshot: Snapshot, target: str) -> Status:
         cameras=dict(zip(cameras, np.bincount(of_sources).tolist(), strict=True)),
         forgotten=len(snapshot.forgotten),
         samples=len(table),
+        junk={Junk(code).cause: n for code, n in enumerate(causes[1:].tolist()) if code and n},
+        unchecked=0 if "features" in table.kind_counts() else int(causes[0]),
+        rejected=sum(map(len, snapshot.rejected.values())),
         labelled=int(is_labelled.sum()),
         target=target,
         targets={name: len(tables[name].annotated) for name in snapshot.labelled_targets},
@@ -157,6 +164,8 @@ def _learning(
     ):
         yield step("train", "to learn from the newer labels" if model else "for a first model")
     is_offered[table.taken()] = False
+    is_offered[table.rejected(table.snapshot.selections)] = False
+    is_offered &= table.junk <= 0
     if is_offered.any() and not awaiting:
         yield step("select --budget 50", "to pick frames to label")
 

@@ -21,7 +21,7 @@ from framesift.storage.table import SampleTable
 from framesift.tasks.annotate.bundles import sizes_under
 from framesift.tasks.predict.box_heads import stored_model
 from framesift.tasks.predict.boxes import named, predicted_boxes
-from framesift.tasks.predict.predictions import require_model
+from framesift.tasks.predict.predictions import clock_texts, require_model, sample_columns
 
 SUFFIXES = {".csv": "csv", ".json": "coco", "": "yolo"}
 AREA = ("left", "top", "width", "height")
@@ -75,7 +75,7 @@ def _is_scored(file: str, text: bytes) -> bool:
 
 
 def predict_boxes(
-    table: SampleTable, least: float, to: Destination | None, workers: Workers
+    table: SampleTable, wanted: np.ndarray, least: float, to: Destination | None, workers: Workers
 ) -> pa.Table:
     """Return a row for each box that scores at least `least`, with its area in shares.
 
@@ -85,23 +85,24 @@ def predict_boxes(
     version, objects = require_model(table).version, Objects(table)
     if (model := stored_model(table, objects)) is None:
         raise BadValueError("the objects that the model learned from were replaced: run `train()`")
-    rows = np.flatnonzero(objects.found_in >= 0)
+    if not len(rows := np.flatnonzero(wanted & (objects.found_in >= 0))):
+        raise BadValueError("none of these frames has objects yet: run `detect()`")
     classes, each = predicted_boxes(
         table, objects, model, rows, ranked_boxes, least, workers.fan_out
     )
     found = list(each)
-    metadata = {"model": version, "frames": len(rows), "undetected": len(table) - len(rows)}
+    metadata = {"model": version, "frames": len(rows), "undetected": wanted.sum() - len(rows)}
+    samples = sample_columns(table, rows, table.moments())
     if to:
-        _write(to, _stills(table, rows, found, classes), classes)
+        _write(to, _stills(table, rows, samples, found, classes), classes)
     places = np.arange(len(rows)).repeat([len(at.scores) for at in found])
     boxes, scores, codes = (np.concatenate(at) for at in zip(*map(_columns, found), strict=True))
     columns = {
-        "id": pa.array(map(table.id_of, rows.tolist()), pa.string()).take(places),
-        "source": pa.array(table.source_names, pa.large_string()).take(table.sources[rows[places]]),
-        "time": table.times[rows[places]] / MICROSECONDS,
+        **{name: samples[name].take(places) for name in ("id", "source", "time")},
         "prediction": pa.array(classes).take(codes),
         "confidence": scores.astype(float).round(4),
         **dict(zip(AREA, boxes.astype(float).round(6).T, strict=True)),
+        **{name: samples[name].take(places) for name in ("camera", "clock")},
     }
     notes = {key: str(value) for key, value in metadata.items()} | ({"file": to.url} if to else {})
     return pa.table(columns, metadata=notes)
@@ -112,13 +113,18 @@ def _columns(found: Detections) -> tuple[np.ndarray, ...]:
 
 
 def _stills(
-    table: SampleTable, rows: np.ndarray, found: list[Detections], classes: list[str]
+    table: SampleTable,
+    rows: np.ndarray,
+    samples: dict[str, pa.Array],
+    found: list[Detections],
+    classes: list[str],
 ) -> list[Still]:
     """An image keeps its file's name, unless another has it too."""
     numbers = table.sources[rows].tolist()
     sources = table.snapshot[Source].by_field(set(map(table.source_id, numbers)))
     uses, stills = Counter(map(posixpath.basename, table.source_names)), []
-    for row, number, own in zip(rows.tolist(), numbers, found, strict=True):
+    recorded = zip(samples["camera"].to_pylist(), clock_texts(samples["clock"]), strict=True)
+    for row, number, own, (camera, clock) in zip(rows, numbers, found, recorded, strict=True):
         source, url = sources[table.source_id(number)], table.source_names[number]
         name, (boxes, scores) = posixpath.basename(url), named(own, classes)
         is_named = source.kind == "image" and uses[name] == 1
@@ -131,6 +137,8 @@ def _stills(
                 size=source.size or (0, 0),
                 boxes=boxes,
                 scores=scores,
+                camera=camera,
+                clock=clock,
             )
         )
     return stills

@@ -9,10 +9,12 @@ import numpy as np
 from framesift.errors import BadValueError
 from framesift.selectors.ledger import Ledger
 from framesift.selectors.limits import Limits
+from framesift.selectors.pool import FanOut, Pool
+from framesift.selectors.rejections import look_alikes
 from framesift.storage.records import source_id_of
 from framesift.storage.snapshot import Snapshot
 from framesift.storage.table import SampleTable
-from framesift.tasks.select.picks import Pick
+from framesift.tasks.select.picks import Pick, find_round
 from framesift.tasks.select.request import Request, Scope
 
 
@@ -39,7 +41,10 @@ def candidates_for(
     firsts, items = np.flatnonzero(starts), starts.cumsum() - 1
     taken, held = table.taken(), table.held_out()
     chosen = items[np.r_[taken[~held[taken]], kept]]  # a test set teaches the model nothing
-    eligible = narrowed(table, request.scope)[firsts]
+    # A packet is junk if half of it is.
+    is_usable = usable(table, request.scope.keep_junk)
+    is_usable = 2 * np.bincount(items, is_usable) > np.bincount(items) if length else is_usable
+    eligible = in_scope(table, request.scope)[firsts] & is_usable
     eligible[items[held]] = False
     eligible[chosen] = False
 
@@ -54,6 +59,8 @@ def candidates_for(
         positions = sources * (2.0 * longest) + table.times[firsts]  # sources lie far apart
     if priority is not None:
         priority = np.maximum.reduceat(priority, firsts)
+    if request.joins:
+        kept = np.r_[table.picked(find_round(table.snapshot, request.joins)), kept]
     limits = Limits(
         eligible,
         priority,
@@ -68,22 +75,37 @@ def candidates_for(
 def still_open(snapshot: Snapshot, target: str, request: Request, picks: list[Pick]) -> list[Pick]:
     """Return the picks that no round, test set or label of a newer snapshot conflicts with."""
     table = SampleTable(snapshot, target, {source_id_of(p.id) for p in picks}, by_name=False)
-    now = candidates_for(table, replace(request, scope=Scope()), None, np.empty(0, np.int64))
+    anywhere = replace(request, scope=Scope(keep_junk=True))
+    now = candidates_for(table, anywhere, None, np.empty(0, np.int64))
     is_open = Ledger(0, now.chosen, now.limits.checked(len(now.firsts))).open
     rows = table.locate(pick.id for pick in picks)
     return [p for p, row in zip(picks, rows, strict=True) if row >= 0 and is_open[now.items[row]]]
 
 
 def narrowed(table: SampleTable, scope: Scope) -> np.ndarray:
-    """Return whether each sample is in a scope, and not set aside for testing."""
-    return in_scope(table, scope) & ~table.held_out()
+    """Return whether each sample is in a scope, usable, and not set aside for testing."""
+    return in_scope(table, scope) & usable(table, scope.keep_junk) & ~table.held_out()
+
+
+def usable(table: SampleTable, keep_junk: bool) -> np.ndarray:
+    """Return whether each sample is no junk, and was not rejected."""
+    is_usable = np.ones(len(table), bool) if keep_junk else table.junk <= 0
+    is_usable[table.rejected(table.snapshot.selections)] = False
+    return is_usable
+
+
+def unlike_rejected(table: SampleTable, fan_out: FanOut) -> np.ndarray:
+    """Return whether each sample is unlike the picks that were rejected for the table's target."""
+    if not len(rejected := table.rejected(table.rounds)):
+        return np.ones(len(table), bool)
+    return ~look_alikes(Pool.of(table.features, fan_out), rejected, table.taken())
 
 
 def in_scope(table: SampleTable, scope: Scope) -> np.ndarray:
     wanted = table.mask_of(scope.only)
     if patterns := scope.patterns:
         names = zip(table.source_ids, table.source_names, strict=True)
-        fitting = {source for source, name in names if _fits(name, patterns)}
+        fitting = {source for source, name in names if fits(name, patterns)}
         if not fitting:
             raise BadValueError(f"no source fits `source=` {' or '.join(patterns)}")
         wanted &= table.mask_of(fitting)
@@ -92,7 +114,7 @@ def in_scope(table: SampleTable, scope: Scope) -> np.ndarray:
     return wanted
 
 
-def _fits(name: str, patterns: Collection[str]) -> bool:
+def fits(name: str, patterns: Collection[str]) -> bool:
     """Whether a pattern is, or matches as a glob, some whole parts of the path."""
     path = f"/{name.strip('/')}/".casefold()
     parts = [f"/{pattern.removeprefix('./').strip('/')}/".casefold() for pattern in patterns]

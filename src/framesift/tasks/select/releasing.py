@@ -31,7 +31,7 @@ def release(journal: Journal, name: str) -> Released:
         round_ = find_round(snapshot, name)
         samples = snapshot.picked[round_.id]
         table = SampleTable(snapshot, only=set(map(source_id_of, samples)), by_name=False)
-        kept = _labelled(table, round_)
+        kept = labelled_picks(table, round_)
         rows = zip(samples, np.isin(table.locate(samples), kept), strict=True)
         returned = tuple(sample for sample, is_kept in rows if not is_kept)
         held = tuple(
@@ -48,7 +48,7 @@ def release(journal: Journal, name: str) -> Released:
     return result
 
 
-def _labelled(table: SampleTable, round_: Selection) -> np.ndarray:
+def labelled_picks(table: SampleTable, round_: Selection) -> np.ndarray:
     """Return the rows of a round's picks that someone has labelled as such."""
     snapshot, rows = table.snapshot, table.picked(round_)
     targets = snapshot.labelled_targets if round_.held else [snapshot.target_of(round_)]

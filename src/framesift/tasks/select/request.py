@@ -16,6 +16,7 @@ class Budget:
     share: Fraction = Fraction(0)
     bytes: int = 0
     boxes: int = 0  # that labellers are expected to draw
+    distinct: bool = False  # one of each group of near-copies
 
     def picks(self, pool: int) -> int:
         """Return the most picks that it allows from a pool of this size."""
@@ -32,11 +33,12 @@ class Rate:
 
 @dataclass(frozen=True)
 class Scope:
-    """Which samples to consider. By default, all."""
+    """Which samples to consider. By default, all but junk."""
 
     only: Collection[str] | None = None  # source ids
     patterns: Sequence[str] = ()  # of sources' paths
     since: datetime | None = None
+    keep_junk: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Request:
     priority: Sequence[tuple[LabelRow, float]] = ()  # the rows of a file, with their scores
     favour: Sequence[str] = ()  # classes of boxes
     detector: str | None = None  # for the frames that lack its objects
+    joins: str | None = None  # the round that the picks are added to, in place of a new one
 
     @property
     def box_option(self) -> str | None:

@@ -13,7 +13,9 @@ from pathlib import Path
 from framesift.errors import BadValueError, SourceError, reason_of
 from framesift.execution.workers import cores
 from framesift.media.live import Connection
+from framesift.media.pictures import Converter
 from framesift.media.secrets import without_secrets
+from framesift.media.tears import cells_of_frame, with_nearest
 from framesift.media.video import Frame
 from framesift.storage.files import S3, plain_url
 from framesift.storage.journal import Journal
@@ -22,12 +24,13 @@ from framesift.tasks.ingest.crops import parse_crop
 from framesift.tasks.ingest.discovery import discover, reading
 from framesift.tasks.ingest.registration import register_one
 from framesift.tasks.ingest.setup import Setup
-from framesift.tasks.ingest.source_frames import video_of
+from framesift.tasks.ingest.source_frames import neighbours_in, video_of
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 15.0  # seconds between tries to connect
 FIRST_TRIES = 3  # for a camera that has never answered, whose URL may be wrong
 
-Frames = Iterator[tuple[Frame, int]]  # each with its time in the source, in microseconds
+# Each with its time in the source, in microseconds, and whether it is torn.
+Frames = Iterator[tuple[Frame, int, bool]]
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,14 @@ def file_feed(journal: Journal, url: str, rate: Fraction, setup: Setup) -> Feed:
         raise BadValueError(f"{url} is no video: use ingest and replay")
 
     def frames(after: int) -> Frames:
-        with reading(file) as stream:
-            start = floor(after * rate / MICROSECONDS) + 1
-            for frame in video_of(stream, source, cores()).sample(rate, start):
-                yield frame, round(frame.time * MICROSECONDS)
+        start, converter = floor(after * rate / MICROSECONDS) + 1, Converter()
+        with reading(file) as stream, neighbours_in(file, source) as neighbours:
+            samples = video_of(stream, source, cores()).sample(rate, start)
+            for (frame, cells), nearest in with_nearest(
+                (at, cells_of_frame(at, converter, source.crop)) for at in samples
+            ):
+                is_torn = neighbours.is_torn(frame, cells, [others for _, others in nearest])
+                yield frame, round(frame.time * MICROSECONDS), is_torn
 
     return Feed(source, file.url, frames)
 
@@ -107,12 +114,12 @@ def live_feed(
         until = began + (duration or float("inf"))
         for connection in _connections(url, is_pipe, known is not None, until, tell):
             has_own_clock = is_pipe or connection.is_recording
-            for frame, came in connection.sample(rate):
+            for frame, came, is_torn in connection.sample(rate):
                 elapsed = frame.time if has_own_clock else came - began
                 if duration and elapsed >= duration:
                     return
                 after = max(opening + round(elapsed * MICROSECONDS), after + MILLISECOND)
-                yield frame, after
+                yield frame, after, is_torn
             if has_own_clock:
                 return
 

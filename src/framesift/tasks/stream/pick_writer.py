@@ -36,7 +36,7 @@ from framesift.tasks.ingest.source_frames import still_name
 from framesift.tasks.maintain.compaction import tidy
 from framesift.tasks.select.picks import recorded_picks
 from framesift.tasks.select.request import Rate
-from framesift.tasks.select.rounds import Selected, next_round, round_target
+from framesift.tasks.select.rounds import LIVE_KEY, Selected, next_round, round_target
 from framesift.tasks.stream.feed import Feed
 from framesift.tasks.stream.replay import MODE, REASON, STRATEGY
 
@@ -54,7 +54,7 @@ class PickWriter:
         target: str | None,
     ) -> None:
         self._journal, self._feed, self._recipe, self._rate = journal, feed, recipe, rate
-        self._seed, self._key_prefix = seed, f"stream {feed.source.id}"
+        self._seed, self._key_prefix = seed, LIVE_KEY + feed.source.id
         self.source, snapshot = feed.source, journal.latest()
         embedder_records(snapshot, recipe)
         self._target = round_target(snapshot, target)
@@ -63,7 +63,7 @@ class PickWriter:
         self._rows = table.rows_with(at for round_ in rounds for at in snapshot.picked[round_.id])
         self._recorded = self._picks(snapshot)
         self._first_round = max(0, len(rounds) - 1)
-        self.picked_before = set(map(table.id_of, table.taken()))
+        self.picked_before = set(map(table.id_of, [*table.taken(), *table.rejected(rounds)]))
         is_live = feed.source.kind == "stream"
         times = table.times[table.rows_between(feed.source.id) if is_live else self._rows]
         self.latest = int(times.max(initial=-MILLISECOND))  # the time of the last pick
@@ -92,7 +92,7 @@ class PickWriter:
     def id_at(self, time: int) -> str:
         return sample_id(self.source.id, time)
 
-    def keep(self, time: int, features: np.ndarray, jpeg: bytes) -> str:
+    def keep(self, time: int, features: np.ndarray, junk: int, jpeg: bytes) -> str:
         """Save the still first, since the video is gone afterwards. Return the pick's id."""
         source, folder, pick = self.source, self._journal.folder, self.id_at(time)
         folder.write(still_name(pick), jpeg)
@@ -100,6 +100,7 @@ class PickWriter:
             "features": features,
             "time": np.array([time], np.int64),
             "bytes": np.array([len(jpeg)], np.int32),
+            "junk": np.array([junk], np.int8),
         }
         tick = floor(time * self._rate / MICROSECONDS)
         piece = piece_of(source, self._rate, tick, tick + 1)

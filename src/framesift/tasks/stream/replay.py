@@ -13,12 +13,12 @@ from framesift.storage.features import Features
 from framesift.storage.journal import Journal
 from framesift.storage.records import MICROSECONDS
 from framesift.storage.table import SampleTable
-from framesift.tasks.select.candidates import narrowed
+from framesift.tasks.select.candidates import narrowed, unlike_rejected
 from framesift.tasks.select.picks import Pick, pick_at
 from framesift.tasks.select.request import Rate, Request, Scope
 from framesift.tasks.select.rounds import Choice, Selected, record_round
 
-STRATEGY, MODE, REASON = "stream", "diversity", "unlike the picks before it in the stream"
+STRATEGY, MODE, REASON = "stream", "diversity", "new enough when it came in the stream"
 BLOCK_ROWS = 8192
 
 
@@ -39,6 +39,7 @@ def replay(
     def choose(table: SampleTable, kept: list[Pick]) -> Choice:
         """Replay all anew after a conflict, since each decision depends on those before it."""
         offered, taken = narrowed(table, request.scope), table.taken()
+        offered &= unlike_rejected(table, workers.fan_out)
         offered[taken] = False
         rows = _replayed(table, offered, taken, budget, request.seed, steady, workers)
         return Choice([pick_at(table, row, 1, REASON) for row in rows], MODE, int(offered.sum()))

@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from framesift.errors import BadValueError
 from framesift.media.change import has_changed
-from framesift.media.pictures import Converter, upright_size
+from framesift.media.junk import junk_in
+from framesift.media.junk_causes import Junk
+from framesift.media.pictures import Converter, shortest_side, upright_size
 from framesift.storage.journal import Journal
 from framesift.storage.records import MICROSECONDS
 from framesift.tasks.ingest.crops import crop_within
@@ -34,6 +36,7 @@ class Sampling:
     seed: int = 0
     steady: bool = True
     target: str | None = None
+    keep_junk: bool = False
 
     def __post_init__(self) -> None:
         rate_of(self.fps)
@@ -63,9 +66,9 @@ def stream(journal: Journal, asked: Sampling, tell: Callable[[str], None]) -> Se
         else live_feed(journal, asked.source, rate, setup, asked.duration, tell)
     )
     writer = PickWriter(journal, feed, recipe_of(network), rate, asked.seed, asked.target)
-    sampler, reference = writer.sampler(budget, asked.steady), None
+    sampler, reference, told = writer.sampler(budget, asked.steady), None, set()
     with suppress(KeyboardInterrupt):
-        for frame, time in feed.frames(writer.latest):
+        for frame, time, is_torn in feed.frames(writer.latest):
             if writer.id_at(time) in writer.picked_before:
                 continue
             if setup.crop and not has_end and writer.latest < 0:  # pixels need a frame's size
@@ -74,7 +77,15 @@ def stream(journal: Journal, asked: Sampling, tell: Callable[[str], None]) -> Se
             outline = converter.outline(frame, writer.source.crop)
             if reference is None or has_changed(reference, outline):
                 square = converter.square(frame, network.side, writer.source.crop)
-                reference, features = outline, network(square[None])
+                junk = junk_in(square, shortest_side(frame, writer.source.crop))
+                reference, features = outline, None
+            if (cause := junk or Junk(Junk.TORN * is_torn)) and not asked.keep_junk:
+                if cause not in told:
+                    tell(f"Passing over junk frames: {cause.cause}")
+                    told.add(cause)
+                sampler.skip()
+                continue
+            features = network(square[None]) if features is None else features
             if sampler.offer(features[0], time / MICROSECONDS):
-                tell(f"Picked {writer.keep(time, features, converter.jpeg(frame))}")
+                tell(f"Picked {writer.keep(time, features, cause, converter.jpeg(frame))}")
     return writer.result(sampler.seen)

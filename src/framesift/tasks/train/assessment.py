@@ -15,10 +15,10 @@ from framesift.tasks.train.labelled import (
     require_labels,
     selectors_picks,
     testable,
+    testing_rows,
     training_rows,
 )
 
-HEAD = "head"
 FOLDS = 5
 SHARES = (1 / 8, 1 / 4, 1 / 2, 1)  # of the labels
 FEWEST_LABELS = 4
@@ -55,8 +55,7 @@ class FoldJob:
 def holdout_fold(table: SampleTable, rows: np.ndarray, labelled: np.ndarray) -> Folds | None:
     """Train on `rows`, and test on the test set, if any of that is among the `labelled` rows."""
     test_rounds = [round_ for round_ in table.rounds if round_.held]
-    test = np.unique([row for round_ in test_rounds for row in table.picked(round_)]).astype(int)
-    if len(test := np.intersect1d(test, labelled)):
+    if len(test := np.intersect1d(testing_rows(table), labelled)):
         stretches, groups = [s for round_ in test_rounds for s in round_.held], np.zeros_like(test)
         for number, stretch in enumerate(stretches):
             span = table.rows_between(stretch.source, stretch.start, stretch.end)
@@ -103,7 +102,6 @@ def assess(table: SampleTable, folds: Folds, seed: int, workers: Workers) -> Ass
     cameras, camera_of = table.cameras()
     return Assessment(
         basis=folds.basis,
-        method=HEAD,
         classes=table.classes,
         cameras=cameras,
         noun=folds.noun,
@@ -115,7 +113,7 @@ def assess(table: SampleTable, folds: Folds, seed: int, workers: Workers) -> Ass
         confidence=chances[-1].max(axis=1),
         counts=[round(share * float(np.mean(sizes))) for share in shares],
         was_right=chances.argmax(axis=2) == table.labels[tested],
-        untested=len(np.setdiff1d(jobs[0].labels, table.labels[tested])),
+        untested=[table.classes[at] for at in np.setdiff1d(jobs[0].labels, table.labels[tested])],
     )
 
 

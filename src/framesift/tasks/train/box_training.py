@@ -4,6 +4,7 @@ import numpy as np
 
 from framesift.errors import TooFewLabelsError
 from framesift.execution.workers import Workers
+from framesift.models.model_files import Notes
 from framesift.models.objects.head import BoxHead
 from framesift.storage.journal import Journal
 from framesift.storage.objects import Objects
@@ -48,7 +49,7 @@ def train_boxes(
     rows = training_frames(table, seed)
     examples = examples_of(table, objects, rows)
     head, device = fit(examples, seed, workers)
-    weights = write_weights(journal.folder, vars(head), table.classes)
+    weights = write_weights(journal.folder, vars(head), Notes(table.classes))
     trained = store_model(
         journal,
         table,

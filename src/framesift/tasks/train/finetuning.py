@@ -1,7 +1,6 @@
 """Fine-tune the store's network on its labelled frames, and note its guess for every sample."""
 
 import hashlib
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +17,7 @@ from framesift.execution.workers import Threads, Workers
 from framesift.media.images import read_image
 from framesift.media.pictures import Converter
 from framesift.models.head import Head
+from framesift.models.model_files import Notes
 from framesift.models.names import READY_MADE
 from framesift.storage.models import read_weights
 from framesift.storage.opening import open_journal
@@ -34,8 +34,7 @@ FRAMES_PER_JOB, FRAMES_AT_ONCE = 2048, 256
 @dataclass(frozen=True)
 class Tuning:
     store: str
-    embedder: str
-    classes: list[str]
+    notes: Notes
     picks: list[Pick]
     labels: np.ndarray
     logistic: Head
@@ -51,23 +50,21 @@ class Tuned:
     resumed: int  # the epochs that an earlier, broken run had done
 
 
-def check_tunable(table: SampleTable) -> str:
-    """Return the name of the store's network."""
+def check_tunable(table: SampleTable) -> None:
     embedder = table.snapshot.embedder
     if embedder is None or embedder.name == READY_MADE:
         raise BadValueError("`finetune=` needs video or images, and this store holds only features")
-    return embedder.name
 
 
 def tune(job: Tuning) -> Tuned:
     from framesift.models.finetuning import Classifier
 
     snapshot = open_journal(job.store).latest()
-    classifier = Classifier(job.embedder, len(job.classes))
+    classifier = Classifier(job.notes.network, len(job.notes.classes))
     found, frames = _squares(snapshot, job.picks, classifier.side)
     if len(set(job.labels[found])) < 2:
         raise BadValueError("`finetune=` needs the labelled frames, and their sources are gone")
-    recipe = job.embedder, job.classes, job.epochs, job.seed, job.labels[found].tolist()
+    recipe = job.notes.network, job.notes.classes, job.epochs, job.seed, job.labels[found].tolist()
     key = hashlib.sha256(repr([recipe, [job.picks[at].id for at in found]]).encode()).hexdigest()
     checkpoint, folder = f"checkpoints/{key[:32]}.safetensors", snapshot.folder
     classifier.start_from(job.logistic)
@@ -75,7 +72,7 @@ def tune(job: Tuning) -> Tuned:
     ran = classifier.train(
         frames, job.labels[found], job.epochs, job.seed, folder.read(checkpoint), keep
     )
-    notes = {"classes": json.dumps(job.classes), "timm": job.embedder, "side": str(classifier.side)}
+    notes = job.notes.metadata() | {"side": str(classifier.side)}
     name, data = f"models/{uuid4().hex}.safetensors", classifier.weights(notes=notes)
     folder.write(name, data)
     with suppress(StorageError):  # compact clears it, if this cannot
@@ -92,9 +89,9 @@ def network_guesses(
     guess = partial(
         guess_frames,
         store=job.store,
-        embedder=job.embedder,
+        embedder=job.notes.network,
         tuned=tuned,
-        classes=len(job.classes),
+        classes=len(job.notes.classes),
         threads=workers.threads_each(len(jobs)),
     )
     running = workers.completed(guess, jobs, wants_gpu=True)

@@ -3,9 +3,11 @@
 import numpy as np
 
 from framesift.errors import TooFewLabelsError
+from framesift.media.junk_causes import Junk
 from framesift.selectors.round import RANDOM
 from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
+from framesift.tasks.select.candidates import usable
 from framesift.tasks.select.holdout import TESTING
 from framesift.tasks.select.splits import Groups, grouped
 
@@ -24,13 +26,29 @@ def labelled_rows(table: SampleTable, wanted: np.ndarray, most: int, seed: int) 
     return np.sort(rows[np.argsort(order[rows], kind="stable")[:most]])
 
 
+def learnable(table: SampleTable) -> np.ndarray:
+    """Return whether each sample is outside the test set, and no junk unless a label means it.
+
+    A label for a whole video means its black frames too, but not one that is torn.
+    """
+    is_meant = (table.labels >= 0) & (table.junk != Junk.TORN)
+    is_meant[table.annotated_by_id] = True
+    return (is_meant | usable(table, keep_junk=False)) & ~table.held_out()
+
+
 def training_rows(table: SampleTable, seed: int) -> np.ndarray:
     """Return labelled rows and some unlabelled ones, in order. None is of the test set."""
-    usable = ~table.held_out()
-    rows = labelled_rows(table, usable, MOST_LABELS, seed)
-    others = np.flatnonzero(usable & (table.labels < 0))
+    wanted = learnable(table)
+    rows = labelled_rows(table, wanted, MOST_LABELS, seed)
+    others = np.flatnonzero(wanted & (table.labels < 0))
     count = min(len(others), max(0, POOL_ROWS - len(rows)))
     return np.union1d(rows, np.random.default_rng(seed).choice(others, count, replace=False))
+
+
+def testing_rows(table: SampleTable) -> np.ndarray:
+    """Return the picks of the test sets, in order."""
+    picks = [row for round_ in table.rounds if round_.held for row in table.picked(round_)]
+    return np.unique(picks).astype(np.int64)
 
 
 def require_labels(table: SampleTable, rows: np.ndarray) -> None:

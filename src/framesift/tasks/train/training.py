@@ -1,11 +1,9 @@
 """Train a model on a store's labels, test it, and store it as the next version."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -16,7 +14,7 @@ from safetensors.numpy import save
 from framesift.errors import StorageError, TooFewLabelsError
 from framesift.execution.progress import track
 from framesift.execution.workers import Workers
-from framesift.models.head import Head
+from framesift.models.model_files import Notes
 from framesift.reports.assessment import Assessment
 from framesift.storage.arrays import write_group
 from framesift.storage.files import Folder
@@ -25,9 +23,10 @@ from framesift.storage.models import SOURCES, is_made_of
 from framesift.storage.records import BOXES, Model, Record
 from framesift.storage.snapshot import Snapshot
 from framesift.storage.table import SampleTable
+from framesift.tasks.predict.model_export import model_notes
 from framesift.tasks.predict.probabilities import noted_guesses
 from framesift.tasks.select.picks import pick_at
-from framesift.tasks.train.assessment import HEAD, assess, make_folds
+from framesift.tasks.train.assessment import assess, make_folds
 from framesift.tasks.train.finetuning import (
     MOST_FRAMES,
     Tuning,
@@ -35,9 +34,10 @@ from framesift.tasks.train.finetuning import (
     network_guesses,
     tune,
 )
+from framesift.tasks.train.fitting import Fitted, fit_model
 from framesift.tasks.train.labelled import labelled_rows, require_labels, training_rows
 
-FINETUNED = "fine-tuned network"
+HEAD, FINETUNED = "head", "fine-tuned network"
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,11 @@ class Trained:
 
 def train(
     journal: Journal, table: SampleTable, seed: int, workers: Workers, epochs: int | None = None
-) -> tuple[Trained, Assessment | TooFewLabelsError]:
+) -> tuple[Trained, Assessment | TooFewLabelsError, Fitted]:
     """Fit a head and, with `epochs`, fine-tune the network too. Test it if the labels allow."""
     require_labels(table, rows := training_rows(table, seed))
-    embedder = check_tunable(table) if epochs else ""
+    if epochs:
+        check_tunable(table)
     assessment: Assessment | TooFewLabelsError
     try:
         folds = make_folds(table, seed)
@@ -69,23 +70,18 @@ def train(
         assessment = assess(table, folds, seed, workers)
     except TooFewLabelsError as error:
         assessment = error
-    known = np.flatnonzero(table.labels[rows] >= 0)
-    codes, labels = np.unique(table.labels[rows[known]], return_inverse=True)
-    classes = [table.classes[code] for code in codes]
-    fit = partial(fit_heads, known=known, labels=labels)
-    fitting = workers.completed(fit, [table.features[rows]], wants_gpu=True)
-    ((head, logistic, device),) = track(fitting, "Training", 1)
-
-    arrays, method, count, resumed = head.arrays(), HEAD, len(known), 0
+    fitted = fit_model(table, rows, seed, workers)
+    classes = [table.classes[code] for code in fitted.codes]
+    notes = model_notes(table, classes)
+    arrays, method, count, resumed = fitted.head.arrays(), HEAD, fitted.outlook.labels, 0
     if epochs:
         some = labelled_rows(table, np.isin(np.arange(len(table)), rows), MOST_FRAMES, seed)
         job = Tuning(
             store=journal.folder.url,
-            embedder=embedder,
-            classes=classes,
+            notes=notes,
             picks=[pick_at(table, row) for row in some],
-            labels=codes.searchsorted(table.labels[some]),
-            logistic=logistic,
+            labels=fitted.codes.searchsorted(table.labels[some]),
+            logistic=fitted.logistic,
             epochs=epochs,
             seed=seed,
         )
@@ -95,9 +91,9 @@ def train(
         weights, rows = (tuned.network, tuned.crc32c), np.union1d(rows, guessed)
         method, count, resumed = FINETUNED, tuned.frames, tuned.resumed
         if isinstance(assessment, Assessment):
-            assessment = _of_network(assessment, table, guessed, codes, chances)
+            assessment = _of_network(assessment, table, guessed, fitted.codes, chances)
     else:
-        weights = write_weights(journal.folder, arrays, classes)
+        weights = write_weights(journal.folder, arrays, notes)
     trained = store_model(
         journal,
         table,
@@ -107,17 +103,17 @@ def train(
         classes=classes,
         labels=count,
         method=method,
-        device=device,
+        device=fitted.device,
     )
-    return replace(trained, resumed=resumed), assessment
+    return replace(trained, resumed=resumed), assessment, fitted
 
 
 def write_weights(
-    folder: Folder, arrays: Mapping[str, np.ndarray], classes: list[str]
+    folder: Folder, arrays: Mapping[str, np.ndarray], notes: Notes
 ) -> tuple[str, int]:
     """Return the name of a new safetensors file, and its checksum."""
     tensors = {key: np.ascontiguousarray(values) for key, values in arrays.items()}
-    data = save(tensors, {"classes": json.dumps(classes)})
+    data = save(tensors, notes.metadata())
     folder.write(file := f"models/{uuid4().hex}.safetensors", data)
     return file, crc32c(data)
 
@@ -174,13 +170,6 @@ def _numbered(model: Model, trained_on: Snapshot, snapshot: Snapshot) -> list[Re
     raise StorageError(f"the new model was not stored, since {cause} meanwhile: run again")
 
 
-def fit_heads(features: Any, known: np.ndarray, labels: np.ndarray) -> tuple[Head, Head, str]:
-    from framesift.models.learner import Learner
-
-    learner = Learner(np.asarray(features, np.float32), int(labels.max()) + 1)
-    return *learner.fit(known, labels), learner.device
-
-
 def _of_network(
     head: Assessment, table: SampleTable, rows: np.ndarray, codes: np.ndarray, chances: np.ndarray
 ) -> Assessment:
@@ -188,4 +177,4 @@ def _of_network(
     _, tested, at = np.intersect1d(table.rows_with(head.ids), rows, return_indices=True)
     guess, confidence = head.guess.copy(), head.confidence.copy()
     guess[tested], confidence[tested] = codes[chances[at].argmax(axis=1)], chances[at].max(axis=1)
-    return replace(head, method=FINETUNED, guess=guess, confidence=confidence)
+    return replace(head, is_of_network=True, guess=guess, confidence=confidence)

@@ -1,0 +1,140 @@
+"""Estimate from its labels how good a head is on the pool, and what more labels would add.
+
+Picks are the hard cases, so plain cross-validation on them is far too gloomy. Each left-out label
+is therefore weighed by the rows that it is nearest to. The coefficients are a regression over
+fourteen tasks with full labels: docs/benchmarks.md has its errors.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+
+from framesift.models.head import Head, negative_distances, normalised, softmax
+from framesift.models.learner import Learner
+
+FOLDS, FOLD_LABELS = 8, 8000  # fewer folds are run where they would add up to more labels
+SAMPLE, NEIGHBOURHOOD = 2000, 0.02  # rows of the pool, and the share of them that are neighbours
+WIDEST_MARGIN = 6  # in logits
+NEAREST, CLEAREST, PURITY, EASIER, ACCURACY = 0.51, 0.23, 0.365, 3.0, -0.37
+STABILITY, LEARNABLE, GAIN = -1.29, 0.37, -0.26
+UNSEEN, MENDED = 2.5, 0.25  # mistakes that the labels may not have met yet, and what more mend
+WORTH = 30  # test frames, that the estimate counts as
+GAIN_RANGE, GAIN_NOISE = (-0.45, 0.75), 0.3
+SHARPNESS = 0.05, 5
+EXAMPLES, LEAST_REACH = 1000, 0.1
+REACH, REACHED = 1.3, 0.9  # times the distance within which this share of labels have another
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """In shares."""
+
+    accuracy: float
+    gains: tuple[float, float, float]  # from twice the labels, and a range for nine results in ten
+
+
+@dataclass(frozen=True)
+class Labels:
+    rows: np.ndarray  # positions in the pool
+    classes: np.ndarray
+    groups: np.ndarray  # numbered from 0. A group's rows are near-copies, such as a video's
+    folds: np.ndarray  # numbered from 0, below FOLDS. A group is in one
+
+
+def forecast_of(head: Head, learner: Learner, pool: np.ndarray, labels: Labels) -> Forecast:
+    """`head` is what the `learner` makes of all the labels."""
+    sample, groups = _sample(pool), int(labels.groups.max()) + 1
+    chances = head.probabilities(sample)
+    guesses = chances.argmax(axis=1)
+    tested, logits, agreements = _left_out(learner, pool, labels, sample, guesses)
+    is_right = logits.argmax(axis=1) == labels.classes[tested]
+    points = normalised(sample, head.centre, head.norm)
+    known = normalised(pool[labels.rows[tested]], head.centre, head.norm)
+    stands_for = np.bincount(negative_distances(points, known).argmax(axis=1), minlength=len(known))
+    second, first = np.sort(logits.clip(-100), axis=1)[:, -2:].T
+    clearest = _odds(is_right, (first - second).clip(1e-3, WIDEST_MARGIN) ** 2)
+    accuracy = expit(
+        NEAREST * _odds(is_right, stands_for)
+        + CLEAREST * clearest
+        + PURITY * logit(np.clip(_purity(points, guesses), 0.02, 0.99))
+        + EASIER * (chances.max(axis=1).mean() - softmax(logits).max(axis=1).mean())
+        + ACCURACY
+    )
+    unseen = UNSEEN / (groups + UNSEEN + 1)
+    accuracy = min(float(accuracy), 1 - unseen)
+    stability = logit(np.clip(np.mean(agreements), 0.02, 0.998))
+    gain = float(np.exp(STABILITY * stability + LEARNABLE * clearest + GAIN))
+    gain = min(max(gain, MENDED * unseen), 1 - accuracy)
+    low, high = (gain + side * (gain + GAIN_NOISE / groups**0.5) for side in GAIN_RANGE)
+    return Forecast(accuracy, (gain, low, min(high, 1)))
+
+
+def calibrated(head: Head, pool: np.ndarray, accuracy: float, test: np.ndarray) -> Head:
+    """Scale the logits so that the pool's mean confidence is the accuracy. No class changes.
+
+    `test` says whether the head was right on each frame of a random test set.
+    """
+    logits, wanted = (
+        head.logits(_sample(pool)),
+        (WORTH * accuracy + test.sum()) / (WORTH + len(test)),
+    )
+
+    def excess(sharpness: float) -> float:
+        return float(softmax(sharpness * logits).max(axis=1).mean() - wanted)
+
+    softest, sharpest = SHARPNESS
+    if excess(softest) < 0 < excess(sharpest):
+        return head.sharpened(brentq(excess, softest, sharpest, xtol=1e-3))
+    return head.sharpened(softest if excess(softest) >= 0 else sharpest)
+
+
+def with_examples(head: Head, pool: np.ndarray, labels: Labels) -> Head:
+    """A row is unfamiliar if it is farther from every label than labels are from one another."""
+    order = np.random.default_rng(0).permutation(len(labels.rows))
+    is_first = np.isin(np.arange(len(order)), np.unique(labels.groups[order], return_index=True)[1])
+    some = order[np.argsort(~is_first, kind="stable")[:EXAMPLES]]  # each group before any repeats
+    examples, groups = (
+        normalised(pool[labels.rows[some]], head.centre, head.norm),
+        labels.groups[some],
+    )
+    distances = np.where(groups[:, None] == groups, np.inf, -negative_distances(examples, examples))
+    reach = REACH * np.quantile(distances.min(axis=1).clip(max=8), REACHED)
+    return replace(head, examples=examples, reach=np.array([max(reach, LEAST_REACH)], np.float32))
+
+
+def _sample(pool: np.ndarray) -> np.ndarray:
+    return pool[np.random.default_rng(0).permutation(len(pool))[:SAMPLE]]
+
+
+def _left_out(
+    learner: Learner, pool: np.ndarray, labels: Labels, sample: np.ndarray, guesses: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, list[float]]:
+    """Return the labels that were left out, and their logits.
+
+    Also return how many of the guesses for the sample each fold's head agrees with.
+    """
+    tested, logits, agreements = [], [], []
+    for fold in np.unique(labels.folds)[: max(2, FOLD_LABELS // len(labels.rows))]:
+        is_out = labels.folds == fold
+        head, _ = learner.fit(labels.rows[~is_out], labels.classes[~is_out])
+        tested.append(np.flatnonzero(is_out))
+        logits.append(head.logits(pool[labels.rows[is_out]]))
+        agreements.append(float(np.mean(head.logits(sample).argmax(axis=1) == guesses)))
+    return np.concatenate(tested), np.concatenate(logits), agreements
+
+
+def _odds(is_right: np.ndarray, weights: np.ndarray) -> float:
+    """Return the log-odds of a weighted accuracy, smoothed by one more label."""
+    share = (is_right @ weights / weights.mean() + 0.7) / (len(weights) + 1)
+    return float(logit(np.clip(share, 0.02, 0.98)))
+
+
+def _purity(points: np.ndarray, guesses: np.ndarray) -> float:
+    """Return the share of rows' neighbours that get the same class as they do."""
+    count = min(max(2, round(NEIGHBOURHOOD * len(points))), len(points) - 1)
+    distances = -negative_distances(points, points)
+    np.fill_diagonal(distances, np.inf)
+    nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
+    return float(np.mean(guesses[nearest] == guesses[:, None]))
