@@ -52,6 +52,7 @@ def run_of_picks(path, seed, steps, folder):
         learned = store.train(seed=seed)
         accuracy, confidence = scored(learned, test, answers.astype(str))
         figures = {"labels": count, "accuracy": accuracy, "confidence": confidence}
+        figures["stored"] = np.diff(scored(learned, pool, truth.astype(str)))[0]
         results.append(figures | {"saving": learned.saving, "doubling": learned.doubling})
 
     learner, sizes = Learner(pool, classes), np.geomspace(10, len(pool), 14).astype(int)
@@ -104,6 +105,12 @@ def show(by_set):
         }
         each = ", ".join(f"{count}: {gap:+.1f}" for count, gap in gaps.items())
         print(f"{name:24} {np.mean(list(gaps.values())):+.1f} in all; {each}")
+        if "stored" in steps[0]:
+            own = [np.mean([s["stored"] for s in steps if s["labels"] == count]) for count in gaps]
+            print(
+                f"{'  on its own rows':24} {np.mean(own):+.1f} in all;",
+                *(f"{at:+.1f}" for at in own),
+            )
         for run in runs:
             accuracy = {step["labels"]: step["accuracy"] for step in run}
             for step in run:

@@ -46,7 +46,7 @@ def test_every_command_is_documented_and_so_is_its_method():
     assert [name for name in commands if not re.search(rf"^\| `{name}\b", page, re.M)] == []
 
     page = (ROOT / "docs/python.md").read_text()
-    for method in filter(None, (getattr(Store, name, None) for name in commands)):
+    for method in filter(None, (getattr(Store, name.replace("-", "_"), None) for name in commands)):
         calls = " ".join(re.findall(rf"^\| `{method.__name__}\((.*?)\)`", page, re.M))
         parameters = inspect.signature(method).parameters.values()
         keywords = {at.name for at in parameters if at.kind != at.VAR_KEYWORD}

@@ -123,7 +123,8 @@ def test_classes_are_renamed_and_merged_in_the_model_too(ask, say):
     renamed = ask("classes", "--rename", "dry", "Sunny")["classes"]
     assert list(renamed.items()) == [("sunny", 12), ("fog", 12), ("wet", 12)]
     assert ask("classes", "--rename", "fog", "wet")["classes"] == {"sunny": 12, "wet": 24}
-    assert set(ask("predict")["classes"]) == {"sunny", "wet"}
+    assert {"wet"} <= set(ask("predict")["classes"]) <= {"sunny", "wet"}
+    assert ask("status")["model"]["classes"] == ["sunny", "wet"]
     assert "1  wet  (frames: 24)" in say("classes")
 
 

@@ -58,6 +58,7 @@ def test_in_json_a_reason_names_flags_and_a_users_name_stays_as_it_is():
 
 def test_no_message_below_the_command_line_holds_a_flag():
     strings = strings_below_the_command_line()
+    strings = [at for at in strings if at[0] != "next_steps.py"]  # a report spells out commands
     assert [(file, text) for file, text in strings if re.search(r"(?<![\w!-])--[a-z]", text)] == []
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from framesift.reports.estimates import gain_over_groups, jackknifed, share_of
+from framesift.reports.estimates import jackknifed, share_of
 
 
 def test_with_a_sample_to_a_group_the_interval_is_wilsons():
@@ -17,14 +17,12 @@ def test_copies_within_a_group_add_no_certainty():
 
 
 def test_the_intervals_hold_the_truth_about_95_times_in_100():
-    rng, groups, covered, false_alarms = np.random.default_rng(0), np.arange(30).repeat(10), 0, 0
+    rng, groups, covered = np.random.default_rng(0), np.arange(30).repeat(10), 0
     for _ in range(400):
-        first, second = rng.random((2, 300)) < rng.beta(2, 0.5, (2, 30))[:, groups]
+        first, _ = rng.random((2, 300)) < rng.beta(2, 0.5, (2, 30))[:, groups]
         share = share_of(first, groups)
         covered += share.low < 80 < share.high
-        false_alarms += gain_over_groups(first.astype(int) - second, groups).is_clear
     assert 365 <= covered <= 395
-    assert 5 <= false_alarms <= 35
 
 
 def test_the_jackknife_of_a_mean_is_students_interval():

@@ -16,10 +16,11 @@ from framesift.reports.answers import answers, random_needs
 from framesift.reports.assessment import Assessment
 from framesift.reports.box_answers import box_answers
 from framesift.reports.box_assessment import BoxAssessment, Precision, Scores
-from framesift.reports.content import Diversity, PoolMap, Report, RoundView, Shown, Timeline
+from framesift.reports.content import Days, Diversity, PoolMap, Report, RoundView, Shown, Timeline
 from framesift.reports.drawing import COLOURS, Outline, thumbnail
 from framesift.reports.estimates import Gain
 from framesift.reports.evaluation import LOGISTIC, BoxEvaluation, Evaluation, Saving
+from framesift.reports.outlook import Doubling, Outlook
 from framesift.reports.render import report_pages
 
 NASTY = '<script>"x"</script> | [a](b) *c*\n_d_ `e` $\\x$'
@@ -60,9 +61,11 @@ def assessment(count=400, half=0.7, whole=0.9, basis="holdout"):
     names = [NASTY, "b"], ["/video/north", f"/video/{NASTY}"]
     was_right = np.array([draws < half, draws < whole])
     columns = groups, groups % 2, truth, guess, draws
-    return Assessment(
-        basis, "head", *names, "videos", ["id"] * count, *columns, [50, 100], was_right
-    )
+    return Assessment(basis, *names, "videos", ["id"] * count, *columns, [50, 100], was_right)
+
+
+def outlook(points=3):
+    return Outlook(labels=100, accuracy=88, doubling=Doubling(points, -1, 5))
 
 
 def report(model, curves):
@@ -88,6 +91,10 @@ def report(model, curves):
         Diversity([1, 2, 2.1], 2),
         [(source, NASTY)],
         NASTY,
+        outlook=outlook(),
+        days=Days([source], [NASTY, "_b"], np.arange(4.0), np.ones((1, 3, 2), int), False),
+        left_out={NASTY: (1, [(7, NASTY)])},
+        store=NASTY,
     )
 
 
@@ -104,6 +111,7 @@ def test_users_text_stays_text_and_nothing_is_fetched(pages):
         assert "1:02:05.5" in page.text
         assert len(page.links) >= 9
         assert all(link.startswith(("data:", "#")) for link in page.links)
+        assert f"Row 7: {NASTY}" in page.text
     assert json.loads(pages.json)["test"]["recall"][NASTY]["samples"] == 200
 
 
@@ -120,6 +128,23 @@ def test_in_a_browser_the_answers_are_on_the_first_screen_wide_and_narrow(pages,
             assert all(box["y"] + box["height"] < height for box in boxes)
             assert tab.evaluate("document.documentElement.scrollWidth") <= width
             assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+
+            picture = tab.locator(".sheet img").first
+            small, lower = picture.bounding_box(), tab.locator("#details").bounding_box()
+            assert tab.locator(".next").bounding_box()["y"] < small["y"] < min(height, lower["y"])
+            picture.click()
+            assert picture.bounding_box()["width"] > 0.9 * width
+            tab.locator(":target .close").click(position={"x": 5, "y": 5})
+            assert picture.bounding_box()["width"] == small["width"]
+
+
+def test_what_comes_before_the_details_has_no_jargon():
+    for curves in evaluation(2), replace(evaluation(2), only_picks=True):
+        html = report_pages(report(assessment(), curves), "").html
+        opening = Page(html[html.index("<body>") : html.index('<h2 id="details">')]).text.lower()
+        assert "framesift export round-1" in opening
+        jargon = "head", "logistic", "sdiv", "recall", "features", "embed", "holdout", "coverage"
+        assert [word for word in jargon if word in opening] == []
 
 
 def test_the_selectors_saving_is_told_from_the_heads():
@@ -138,30 +163,37 @@ def test_the_selectors_saving_is_told_from_the_heads():
         (evaluation(1.02, noise=3), "Within noise"),
         (evaluation(0.5), "None: random did better"),
         (replace(evaluation(2), groups=4, test_groups=1), "Too few labels to tell"),
-        (replace(evaluation(2), only_picks=True), "Not measurable yet"),
+        (replace(evaluation(2, noise=0), only_picks=True), "An estimated 100: 2.0 times fewer"),
+        (replace(evaluation(0.5), only_picks=True), "None so far, by an estimate"),
         (ONE_CLASS, "Not measured"),
     ],
 )
 def test_a_saving_is_claimed_only_when_it_is_clear(curves, short):
-    assert answers(assessment(), curves)[1].short == short
+    assert answers(assessment(), curves, outlook())[1].short == short
 
 
 @pytest.mark.parametrize(
-    ("model", "quality", "outlook"),
+    ("model", "points", "quality", "worth"),
     [
-        (assessment(), "90.0% right", "Yes"),
-        (assessment(half=0.9), "90.0% right", "Probably not"),
-        (assessment(40, half=0.875), "90.0% right", "Cannot tell yet"),
-        (assessment(40, half=0.9), "90.0% right", "Cannot tell yet"),
-        (replace(assessment(half=0.9), untested=1), "90.0% right", "Cannot tell yet"),
-        (assessment(40, half=0.825), "90.0% right", "Probably"),
-        (assessment(whole=0.995), "99.5% right", "Probably not"),
-        (assessment(8), "Too few labels to tell", "Yes"),
+        (assessment(), 3, "90.0% right", "Yes"),
+        (assessment(), 1.2, "90.0% right", "A little"),
+        (assessment(half=0.6), 0.7, "90.0% right", "Probably not"),
+        (assessment(whole=0.3), 0.7, "30.0% right", "For the weak classes"),
+        (assessment(whole=0.6, basis="picks"), 3, "Roughly 88% right", "Yes"),
+        (assessment(8), 0.7, "Too few labels to tell", "Yes"),
     ],
 )
-def test_the_model_is_judged_only_as_far_as_the_labels_allow(model, quality, outlook):
-    first, _, third = answers(model, ONE_CLASS)
-    assert (first.short, third.short) == (quality, outlook)
+def test_the_model_is_judged_only_as_far_as_the_labels_allow(model, points, quality, worth):
+    first, _, third = answers(model, ONE_CLASS, outlook(points))
+    assert (first.short, third.short) == (quality, worth)
+
+
+@pytest.mark.parametrize(("frames", "is_named"), [(1, False), (9, False), (12, True)])
+def test_a_class_is_named_as_weak_only_on_enough_frames(frames, is_named):
+    truth = (np.arange(400) < frames).astype(int)
+    model = replace(assessment(), classes=["light", "medium"], truth=truth, guess=0 * truth)
+    assert ("frames of medium" in answers(model, ONE_CLASS, outlook())[2].detail) == is_named
+    assert ("too few to tell" in report_pages(report(model, ONE_CLASS), "").html) != is_named
 
 
 @pytest.mark.parametrize(
@@ -177,8 +209,8 @@ def test_what_random_picks_would_need_comes_with_its_range(random, low, high, wo
 
 
 def test_each_score_says_what_it_was_measured_on():
-    assert "random test set" in answers(assessment(), ONE_CLASS)[0].detail
-    assert "biased" in answers(assessment(basis="picks"), ONE_CLASS)[0].detail
+    assert "random test set" in answers(assessment(), ONE_CLASS, outlook())[0].detail
+    assert "biased" in answers(assessment(basis="picks"), ONE_CLASS, outlook())[0].detail
 
 
 def test_with_no_curve_it_says_why_and_shows_the_coverage():

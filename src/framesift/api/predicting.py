@@ -64,10 +64,9 @@ def predict_new(
         raise BadValueError(f"no file fits `source=` {' or '.join(scope.patterns)}")
     if isinstance(model, str):
         path = plain_url(model)
-        opened, rules, name = nullcontext((path, notes_of(path))), (), path
+        opened, rules = nullcontext((path, notes_of(path))), ()
     else:
         opened, rules = local_model(model), model.snapshot.summary.rules  # type: ignore[assignment]
-        name = str(require_model(model).version)
     failed: list[Failure] = []
     with opened as loaded:
         plan = replace(plan, files=files)
@@ -75,6 +74,7 @@ def predict_new(
     if not len(found):
         cause = f"{failed[0].source}: {failed[0].reason}" if failed else "`since=` leaves no frame"
         raise BadValueError(f"there is nothing to predict: {cause}")
+    name = path if isinstance(model, str) else require_model(model).version
     return _noted(found, model=name, failed=json.dumps(list(map(asdict, failed))))
 
 

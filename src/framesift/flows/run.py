@@ -83,7 +83,8 @@ def run_flow(job: Job, scheduler: str | None = None) -> Outcome:
         selected = stage(Store.select)(store, **asked, scheduler=workers)
         if selected.selection is None:
             cause = "fits the budget" if selected.pool else "of these sources is left to pick"
-            raise BadValueError(f"no frame {cause}")
+            junk = f", and {selected.junk:,} are junk: see `keep_junk=`" * bool(selected.junk)
+            raise BadValueError(f"no frame {cause}{junk}")
         streamed, learned = report_on_round(
             store, selected, request, workers, stage, ingested.failed, job.note, job.report
         )

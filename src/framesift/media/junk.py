@@ -30,7 +30,11 @@ def junk_in(square: np.ndarray, shortest_side: float) -> Junk:
     grey = picture.convert("L")
     pixels, cells = (np.asarray(grey.reduce(step), np.float32) for step in (2, 8))
     level = _median(pixels)
-    if np.ptp(cells) <= FLAT or _is_only_text(np.asarray(grey), level):
+    is_flat = (
+        np.ptp(cells) <= FLAT
+        and np.ptp(np.asarray(picture.reduce(8)), axis=(0, 1)).max() <= 2 * FLAT
+    )
+    if is_flat or _is_only_text(np.asarray(grey), level):
         return Junk.BLACK if np.median(square[::8, ::8].max(axis=2)) < DARK else Junk.BLANK
     if shortest_side < SMALLEST:
         return Junk.NONE

@@ -38,8 +38,8 @@ def stands_alone(cells: np.ndarray, one: np.ndarray, other: np.ndarray) -> bool:
     """Whether much of a picture differs from two others where those agree."""
 
     def apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        difference = first - second
-        return np.abs(difference - np.median(difference))  # a flash changes all cells alike
+        difference = first - second  # a flash changes all cells alike
+        return np.minimum(np.abs(difference), np.abs(difference - np.median(difference)))
 
     if cells is one or cells is other:
         return False

@@ -71,18 +71,21 @@ def forecast_of(head: Head, learner: Learner, pool: np.ndarray, labels: Labels) 
     return Forecast(accuracy, (gain, low, min(high, 1)))
 
 
-def calibrated(head: Head, pool: np.ndarray, accuracy: float, test: np.ndarray) -> Head:
-    """Scale the logits so that the pool's mean confidence is the accuracy. No class changes.
+def calibrated(
+    head: Head, pool: np.ndarray, fresh: np.ndarray, share: float, accuracy: float, test: np.ndarray
+) -> Head:
+    """Scale the logits so that the mean confidence is the accuracy. No class changes.
 
-    `test` says whether the head was right on each frame of a random test set.
+    A head is surer of the pool that it was fitted to than of `fresh` rows, which count for a
+    `share` of that mean. `test` says whether it was right on each frame of a random test set.
     """
-    logits, wanted = (
-        head.logits(_sample(pool)),
-        (WORTH * accuracy + test.sum()) / (WORTH + len(test)),
-    )
+    wanted = (WORTH * accuracy + test.sum()) / (WORTH + len(test))
+    seen = head.logits(_sample(pool))
+    unseen = head.logits(fresh) if len(fresh) else seen
 
     def excess(sharpness: float) -> float:
-        return float(softmax(sharpness * logits).max(axis=1).mean() - wanted)
+        inside, outside = (softmax(sharpness * at).max(axis=1).mean() for at in (seen, unseen))
+        return float((1 - share) * inside + share * outside - wanted)
 
     softest, sharpest = SHARPNESS
     if excess(softest) < 0 < excess(sharpest):

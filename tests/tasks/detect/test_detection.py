@@ -188,7 +188,7 @@ def test_a_round_detects_on_a_shortlist_once_and_the_next_round_on_another(
 ):
     rng, store = np.random.default_rng(0), open_store(store, create=True)
     write_lights(tmp_path / "long.mp4", (rng.integers(1, 64, 330).cumsum() % 64).tolist())
-    Image.new("RGB", (8, 8)).save(tmp_path / "first.png")
+    Image.linear_gradient("L").resize((8, 8)).save(tmp_path / "first.png")
     store.ingest([tmp_path / "long.mp4", aged(tmp_path / "first.png")], embedder=tiny)
     store.detect(detector=bright, source="first.png")
 
@@ -208,7 +208,7 @@ def test_one_of_the_frames_that_repeat_is_picked_and_frames_with_no_object_come_
     lights, bright
 ):
     lights.detect(detector=bright)
-    picks = lights.select(8, target="boxes").samples
+    picks = lights.select(8, target="boxes", keep_junk=True).samples  # with no light, it is black
     firsts = {(pick.source[-5:], pick.time) for pick in picks[:4]}
     assert firsts == {("a.mp4", 0), ("a.mp4", 5), ("b.mp4", 0), ("b.mp4", 1)}
     assert len({pick.id for pick in picks}) == 8

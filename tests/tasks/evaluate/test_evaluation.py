@@ -29,7 +29,7 @@ def test_still_scenes_with_arbitrary_labels_score_at_chance_under_every_strategy
     assert set(found.curves) == set(STRATEGIES)
     assert max(found.scores(name).mean() for name in found.curves) < 62, "a leak gives over 85"
     assert found.with_all_labels[:, 0].mean() < 62
-    assert assess_head(open_store(store).table(), 0, Threads()).accuracy().percent < 62
+    assert assess_head(open_store(store).table(), 0, Threads())[1].accuracy().percent < 62
 
 
 def test_real_classes_are_learned_and_a_selector_saves_labels(store):

@@ -9,7 +9,7 @@ from sources import stills_of
 from framesift import Store, open_store
 from framesift.errors import SourceError
 from framesift.storage.records import Rule, Source
-from framesift.tasks.ingest import embedding
+from framesift.tasks.ingest import sampling
 from framesift.tasks.ingest.camera_file import read_cameras
 from framesift.tasks.ingest.crops import crop_within
 from framesift.tasks.ingest.name_times import time_from_name
@@ -74,7 +74,7 @@ def test_samples_stay_in_sight_if_cropping_them_fails(tmp_path, store, take, mon
     def fail(*_):
         raise SourceError("it is bad")
 
-    monkeypatch.setattr(embedding, "video_of", fail)
+    monkeypatch.setattr(sampling, "video_of", fail)
     assert take(crop=BELOW_THE_CLOCK).failed
     assert len(open_store(store).samples()) == 6
 

@@ -21,7 +21,7 @@ from framesift.media.pictures import Converter, as_frame
 from framesift.models.embedder import load_embedder
 from framesift.models.names import timm_name
 from framesift.storage.records import Annotation
-from framesift.tasks.ingest import embedding, pieces, registration, settling
+from framesift.tasks.ingest import embedding, pieces, registration, sampling, settling
 from framesift.tasks.ingest import ingest as ingest_module
 
 
@@ -143,7 +143,7 @@ def test_a_copy_that_has_stalled_is_not_stored_as_a_short_video(inbox, take, mon
     assert take().samples == 6
 
 
-@pytest.mark.parametrize(("module", "step"), [(registration, "probe"), (embedding, "video_of")])
+@pytest.mark.parametrize(("module", "step"), [(registration, "probe"), (sampling, "video_of")])
 def test_a_passing_fault_is_retried_and_a_bad_file_is_not(inbox, take, monkeypatch, module, step):
     monkeypatch.setattr(ingest_module, "RETRY_PAUSES", (0, 0, 0))
     faults, works = [OSError(5, "Input/output error")] * 2, getattr(module, step)

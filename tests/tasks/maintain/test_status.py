@@ -44,10 +44,11 @@ def test_it_shows_kinds_cameras_boxes_the_test_set_and_failures(store):
         Picks("round-1", picks, (0, 0), ("", "")),
         Location("/video/empty.mp4", failure="it is empty"),
     )
-    assert list(status_lines(open_store(store).status()))[2:13] == [
+    assert list(status_lines(open_store(store).status()))[2:14] == [
         "Sources     4 (3 videos, 1 image)",
         "Cameras     3 (cam-0 2, cam-2 1, gate 1)",
         "Samples     20",
+        "Unchecked   20, for junk: reembed looks at them",
         "Labelled    2",
         "Boxes       2 (van 2)",
         "Selections  1, the latest round-1 (2 picks)",

@@ -101,7 +101,7 @@ def test_favour_leans_toward_a_class_and_refuses_one_that_is_unknown(detected, t
 def test_favour_finds_a_class_that_only_the_detector_knows_so_far(detected, truth, tmp_path):
     detected.label(write_labels(tmp_path / "cars.csv", truth, ["001.png", "002.png", "003.png"]))
     picks = detected.select(2, favour="bus").samples
-    assert picks[0].reason == "a likely bus, of which none is labelled"
+    assert picks[0].reason == "a likely bus, of which none is labelled; a class that you favour"
 
 
 def test_a_model_does_not_correct_the_boxes_of_another_detector(trained, truth, tmp_path):

@@ -57,3 +57,11 @@ def test_videos_with_picks_are_spared_and_too_large_a_test_set_is_refused(store)
     assert not {pick.source for pick in open_store(store).select(holdout=10).samples} & picked
     with pytest.raises(BadValueError, match="too little"):
         open_store(store).select(holdout=60)
+
+
+def test_a_test_set_has_every_class_of_the_pool_in_about_its_share(store):
+    opened = made_up_store(store, scenes(0, 100, 4, classes=10, signal=2))
+    for seed in range(5):
+        picks = opened.select(holdout=40, seed=seed, dry_run=True).samples
+        counts = np.bincount([int(pick.source[-5]) for pick in picks], minlength=10)
+        assert np.abs(counts - 4).sum() <= 8, "whole videos at random are off by about 20"

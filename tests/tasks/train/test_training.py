@@ -19,7 +19,7 @@ from framesift.execution.workers import Threads
 from framesift.models.finetuning import Classifier
 from framesift.storage.files import Folder
 from framesift.tasks.evaluate.evaluation import Experiment, evaluate
-from framesift.tasks.predict.probabilities import probabilities
+from framesift.tasks.predict.probabilities import probabilities, probabilities_by_class
 from framesift.tasks.train import training
 
 
@@ -31,7 +31,7 @@ def label(store, folder, *rows):
 def train(store, epochs=None):
     """Return the model and its assessment, with no learning curve and no report."""
     opened = open_store(store)
-    return training.train(opened.journal, opened.table(), 0, Threads(), epochs)
+    return training.train(opened.journal, opened.table(), 0, Threads(), epochs)[:2]
 
 
 def test_too_few_labels_give_a_reason_and_enough_give_curves_and_a_model(filled, tmp_path):
@@ -87,7 +87,7 @@ def test_the_next_round_goes_by_the_models_uncertainty(store):
     opened = made_up_store(store, scenes(0, 12, 4) | {"/video/new/0.mp4": (np.eye(32), None)})
     train(store)
     table = opened.refresh().table()
-    best, second = np.sort(probabilities(table, table.model)[1])[:, :-3:-1].T
+    best, second = np.sort(probabilities_by_class(table, map))[:, :-3:-1].T
     (pick,) = opened.select(1, strategy="margin").samples
     assert pick.id == table.id_of((best - second).argmin())
 
@@ -102,7 +102,7 @@ def weather(filled, tmp_path):
 
 def test_a_fine_tuned_network_loads_in_timm_and_its_guesses_are_used(weather, tiny, tmp_path):
     trained, assessment = train(weather, epochs=2)
-    assert assessment.method == trained.method == "fine-tuned network"
+    assert assessment.is_of_network and trained.method == "fine-tuned network"
     assert trained.labels + len(assessment.ids) == 36, "it never saw what tests it"
     with safe_open(trained.file, "pt") as file:
         notes = file.metadata()
@@ -114,10 +114,14 @@ def test_a_fine_tuned_network_loads_in_timm_and_its_guesses_are_used(weather, ti
     write_video(tmp_path / "new/later.mp4", scene=9)
     open_store(weather).ingest(tmp_path / "new")
     table = open_store(weather).table()
-    chances = probabilities(table, table.model)[1]
+    chances = probabilities(table, table.model, slice(None))[1]
     np.testing.assert_allclose(chances.sum(axis=1), 1, rtol=1e-5)
     tested = chances[table.rows_with(assessment.ids)]
     np.testing.assert_array_equal(tested.max(axis=1), assessment.confidence)
+    alone = open_store(weather).predict(table.source_names[0], model=trained.file)
+    np.testing.assert_allclose(
+        alone["confidence"], chances[:6].max(axis=1), atol=0.08
+    )  # stills are JPEG
 
 
 def test_a_broken_run_resumes_and_ends_as_an_unbroken_one(weather, monkeypatch):

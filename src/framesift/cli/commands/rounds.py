@@ -91,9 +91,7 @@ def release(
 
 
 def selected_lines(result: Selected) -> Iterator[str]:
-    yield round_line(result)
-    if result.junk:
-        yield f"Left out {counted(result.junk, 'frame')} as junk: --keep-junk offers them too."
+    yield from round_lines(result)
     if not result.samples:
         yield printing.then("status" if result.pool or result.junk else "ingest SOURCE")
         return
@@ -107,7 +105,13 @@ def selected_lines(result: Selected) -> Iterator[str]:
         yield printing.then(f"export {name} --to DIR")
 
 
-def round_line(result: Selected) -> str:
+def round_lines(result: Selected) -> Iterator[str]:
+    yield _summary(result)
+    if result.junk:
+        yield f"Left out {counted(result.junk, 'frame')} as junk: --keep-junk offers them too."
+
+
+def _summary(result: Selected) -> str:
     if not result.samples:
         return "Nothing fits the budget and limits." if result.pool else "Nothing is left to pick."
     pool = counted(result.pool, "frame" if result.samples[0].end is None else "packet")

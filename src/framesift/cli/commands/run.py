@@ -11,7 +11,7 @@ from typer import Context, Option, Typer
 from framesift.cli import options, printing
 from framesift.cli.commands.labelling import labelled_lines
 from framesift.cli.commands.learning import learned_lines
-from framesift.cli.commands.rounds import round_line
+from framesift.cli.commands.rounds import round_lines
 from framesift.cli.commands.sources import detected_line, ingested_lines
 from framesift.cli.progress_bar import progress_bar
 
@@ -143,7 +143,7 @@ def outcome_lines(result: Outcome) -> Iterator[str]:
         yield from labelled_lines(result.labelled)
     if result.detected:
         yield detected_line(result.detected)
-    yield round_line(result.selected)
+    yield from round_lines(result.selected)
     if result.selected.target != "boxes":
         yield f"The stream sampler, seeing each frame once, took {len(result.streamed):,}."
     yield from learned_lines(result.learned)

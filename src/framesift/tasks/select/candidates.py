@@ -94,6 +94,10 @@ def usable(table: SampleTable, keep_junk: bool) -> np.ndarray:
     return is_usable
 
 
+def junk_left_out(table: SampleTable, scope: Scope) -> int:
+    return 0 if scope.keep_junk else int((in_scope(table, scope) & (table.junk > 0)).sum())
+
+
 def unlike_rejected(table: SampleTable, fan_out: FanOut) -> np.ndarray:
     """Return whether each sample is unlike the picks that were rejected for the table's target."""
     if not len(rejected := table.rejected(table.rounds)):

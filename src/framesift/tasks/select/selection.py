@@ -20,7 +20,7 @@ from framesift.storage.journal import Journal
 from framesift.storage.records import BOXES
 from framesift.storage.table import SampleTable
 from framesift.tasks.predict.probabilities import probabilities_by_class
-from framesift.tasks.select.candidates import candidates_for, in_scope, unlike_rejected
+from framesift.tasks.select.candidates import candidates_for, junk_left_out, unlike_rejected
 from framesift.tasks.select.picks import Pick, pick_at
 from framesift.tasks.select.priorities import priorities
 from framesift.tasks.select.request import Request
@@ -118,8 +118,7 @@ def _choose(
         )
     else:
         picks = list(pick(candidates.limits).values())
-    scope = request.scope
-    junk = 0 if scope.keep_junk else int((in_scope(table, scope) & (table.junk > 0)).sum())
+    junk = junk_left_out(table, request.scope)
     return Choice([*kept, *picks], modes[-1], pool, unmatched, junk=junk)
 
 

@@ -13,7 +13,7 @@ from framesift.storage.features import Features
 from framesift.storage.journal import Journal
 from framesift.storage.records import MICROSECONDS
 from framesift.storage.table import SampleTable
-from framesift.tasks.select.candidates import narrowed, unlike_rejected
+from framesift.tasks.select.candidates import junk_left_out, narrowed, unlike_rejected
 from framesift.tasks.select.picks import Pick, pick_at
 from framesift.tasks.select.request import Rate, Request, Scope
 from framesift.tasks.select.rounds import Choice, Selected, record_round
@@ -42,7 +42,8 @@ def replay(
         offered &= unlike_rejected(table, workers.fan_out)
         offered[taken] = False
         rows = _replayed(table, offered, taken, budget, request.seed, steady, workers)
-        return Choice([pick_at(table, row, 1, REASON) for row in rows], MODE, int(offered.sum()))
+        picks = [pick_at(table, row, 1, REASON) for row in rows]
+        return Choice(picks, MODE, int(offered.sum()), junk=junk_left_out(table, request.scope))
 
     return record_round(journal, request, choose, dry_run=dry_run)
 

@@ -11,7 +11,10 @@ from framesift.models.head import Head
 from framesift.reports.outlook import Doubling, Outlook
 from framesift.storage.table import SampleTable
 from framesift.tasks.select.splits import grouped, stratified_order
-from framesift.tasks.train.labelled import are_picks, testing_rows
+from framesift.tasks.train.labelled import are_picks, learnable, testing_rows
+
+FRESH_ROWS = 300
+LEAST_FRESH_SHARE = 0.6  # a model is for new video too
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class FitJob:
     known: np.ndarray  # positions in the features
     labels: np.ndarray  # of those
     groups: np.ndarray  # of those, numbered from 0
+    fresh: Any  # unlabelled rows that the head is not fitted to
+    fresh_share: float  # of the frames that it will be used on
     test: Any
     answers: np.ndarray  # the labels of the test rows
     seed: int
@@ -35,6 +40,15 @@ class Fitted:
 
 
 def fit_model(table: SampleTable, rows: np.ndarray, seed: int, workers: Workers) -> Fitted:
+    others = np.setdiff1d(
+        np.flatnonzero(learnable(table) & (table.labels < 0)), rows, assume_unique=True
+    )
+    share, rng = len(others) / (len(others) + len(rows)), np.random.default_rng(seed)
+    if len(others) < FRESH_ROWS:
+        unlabelled = rng.permutation(rows[table.labels[rows] < 0])
+        others = np.r_[others, unlabelled[: len(unlabelled) // 10]]
+    fresh = np.sort(rng.permutation(others)[:FRESH_ROWS])
+    rows = np.setdiff1d(rows, fresh, assume_unique=True)
     known = np.flatnonzero(table.labels[rows] >= 0)
     test = testing_rows(table)
     test = test[table.labels[test] >= 0]
@@ -43,6 +57,8 @@ def fit_model(table: SampleTable, rows: np.ndarray, seed: int, workers: Workers)
         known=known,
         labels=table.labels[rows[known]],
         groups=_groups(table, rows[known]),
+        fresh=table.features[fresh],
+        fresh_share=max(share, LEAST_FRESH_SHARE),
         test=table.features[test],
         answers=table.labels[test],
         seed=seed,
@@ -63,8 +79,10 @@ def fit_heads(job: FitJob) -> Fitted:
     labels = Labels(rows=job.known, classes=classes, groups=job.groups, folds=folds)
     forecast = forecast_of(head, learner, pool, labels)
     was_right = codes[head.logits(np.asarray(job.test)).argmax(axis=1)] == job.answers
+    fresh = np.asarray(job.fresh)
+    head = calibrated(head, pool, fresh, job.fresh_share, forecast.accuracy, was_right)
     return Fitted(
-        head=with_examples(calibrated(head, pool, forecast.accuracy, was_right), pool, labels),
+        head=with_examples(head, pool, labels),
         logistic=logistic,
         device=learner.device,
         codes=codes,
