@@ -1,7 +1,6 @@
 """Predictions for a store's samples, or for new video, by a store's model or by a file."""
 
 import json
-from contextlib import nullcontext
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -13,7 +12,7 @@ from framesift.errors import BadValueError, Failure
 from framesift.execution.workers import Workers
 from framesift.models.model_files import notes_of
 from framesift.storage.files import plain_url
-from framesift.storage.records import BOXES
+from framesift.storage.records import BOXES, Rule
 from framesift.storage.table import SampleTable
 from framesift.tasks.predict.predictions import (
     collected,
@@ -55,7 +54,7 @@ def predict_new(
     **setup: Any,
 ) -> pa.Table:
     """`model` is a file, or a store's table. The metadata has the files that `failed`, as JSON."""
-    from framesift.tasks.predict.model_export import local_model
+    from framesift.tasks.predict.model_export import on_disk, stored_file
     from framesift.tasks.predict.new_video import predict_files
 
     file, plan = predictions_file(to) if to else None, options.ingest_plan(sources, **setup)
@@ -63,18 +62,16 @@ def predict_new(
     if not files:
         raise BadValueError(f"no file fits `source=` {' or '.join(scope.patterns)}")
     if isinstance(model, str):
-        path = plain_url(model)
-        opened, rules = nullcontext((path, notes_of(path))), ()
+        with on_disk(url := plain_url(model)) as path:
+            chosen, rules, name = (url, notes_of(path)), tuple[Rule, ...](), url
     else:
-        opened, rules = local_model(model), model.snapshot.summary.rules  # type: ignore[assignment]
-    failed: list[Failure] = []
-    with opened as loaded:
-        plan = replace(plan, files=files)
-        found = collected(predict_files(plan, rules, loaded, scope.since, failed, workers), file)
+        chosen, rules = stored_file(model), model.snapshot.summary.rules
+        name = str(require_model(model).version)
+    plan, failed = replace(plan, files=files), list[Failure]()
+    found = collected(predict_files(plan, rules, chosen, scope.since, failed, workers), file)
     if not len(found):
         cause = f"{failed[0].source}: {failed[0].reason}" if failed else "`since=` leaves no frame"
         raise BadValueError(f"there is nothing to predict: {cause}")
-    name = path if isinstance(model, str) else require_model(model).version
     return _noted(found, model=name, failed=json.dumps(list(map(asdict, failed))))
 
 

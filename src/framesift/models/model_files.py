@@ -4,13 +4,16 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from framesift.errors import BadValueError
 from framesift.models.head import Head
+
+if TYPE_CHECKING:
+    from framesift.models.embedder import Embedder
 
 Crop = tuple[float, float, float, float]
 WHOLE_FRAME, VARIES = (0.0, 0.0, 1.0, 1.0), "varies"
@@ -22,11 +25,12 @@ class Notes:
 
     classes: list[str]  # of its outputs; classes that were merged since share a name
     network: str = ""  # timm's name
+    weights: str = ""  # their digest, as it was pretrained
     crop: Crop | str | None = None  # of the frames that it learned from, or VARIES
 
     def metadata(self) -> dict[str, str]:
-        crop = json.dumps(self.crop)
-        return {"classes": json.dumps(self.classes), "timm": self.network, "crop": crop}
+        texts = {"classes": json.dumps(self.classes), "crop": json.dumps(self.crop)}
+        return texts | {"timm": self.network, "weights": self.weights}
 
     @classmethod
     def of(cls, metadata: Mapping[str, str]) -> "Notes":
@@ -34,6 +38,7 @@ class Notes:
         return cls(
             classes=json.loads(metadata["classes"]),
             network=metadata.get("timm", ""),
+            weights=metadata.get("weights", ""),
             crop=tuple(crop) if isinstance(crop, list) else crop,
         )
 
@@ -66,6 +71,14 @@ def notes_of(path: str) -> Notes:
     return notes
 
 
+def embedder_of(notes: Notes) -> "Embedder":
+    from framesift.models.embedder import load_embedder
+
+    if (embedder := load_embedder(notes.network)).weights != notes.weights:
+        raise BadValueError(f"{notes.network} has other weights than the model was trained on")
+    return embedder
+
+
 def read_head(path: str) -> Head | None:
     """Return None for the file of a fine-tuned network."""
     with safe_open(path, "np") as file:
@@ -77,12 +90,11 @@ def load_model(path: str, notes: Notes, threads: int | None) -> FrameModel:
     if _is_onnx(path):
         return _of_onnx(path, threads)
     from framesift.models.devices import use_threads
-    from framesift.models.embedder import load_embedder
     from framesift.models.finetuning import BATCH, Classifier
 
     use_threads(threads)
     if head := read_head(path):
-        embedder = load_embedder(notes.network)
+        embedder = embedder_of(notes)
         return FrameModel(embedder.side, embedder.batch, lambda at: head.judged(embedder(at)))
     tuned = Classifier(notes.network, len(notes.classes))
     tuned.restore(Path(path).read_bytes())

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,6 @@ def onnx_bytes(network: Any, head: Head | None, notes: Notes, producer: str) -> 
         del model.graph.input[1]
     for node in model.graph.node:  # these hold the paths of the source files
         del node.metadata_props[:]
-    merged = Notes(pipeline.classes, notes.network.rpartition("/")[2], notes.crop)
+    merged = replace(notes, classes=pipeline.classes, network=notes.network.rpartition("/")[2])
     onnx.helper.set_model_props(model, merged.metadata() | {"side": str(pipeline.side)})
     return bytes(model.SerializeToString())

@@ -2,7 +2,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-import pytest
 from stores import made_up_store
 
 from framesift import open_store
@@ -12,26 +11,24 @@ from framesift.tasks.evaluate.report import Findings, write_report
 from framesift.tasks.train.training import train
 
 
-def blobs(count, seed, spread=1.3):
+def blobs(count, seed, spread):
     truth = np.random.default_rng(seed).integers(8, size=count)
     noise = np.random.default_rng(seed).normal(0, spread, (count, 16))
     return (3 * np.eye(8, 16)[truth] + noise).astype(np.float32), truth
 
 
-@pytest.fixture(scope="module")
-def loop(tmp_path_factory):
-    """Only picks have labels. Return the store, what train says, and the pool's true classes."""
-    (rows, truth), folder = blobs(600, 0), tmp_path_factory.mktemp("loop")
+def picked_and_labelled(url, rows, truth):
     videos = {f"/video/{n:03d}.mp4": (row[None], None) for n, row in enumerate(rows)}
-    store = made_up_store(folder / "store", videos)
+    store = made_up_store(url, videos)
     for _ in range(2):
         picks = store.select(15).samples
         store.label({pick.id: truth[int(pick.source[-7:-4])] for pick in picks})
-    return store, store.train(), rows, truth
+    return store
 
 
-def test_a_saving_is_estimated_from_picks_alone_and_its_range_holds_the_truth(loop, store):
-    _, learned, rows, truth = loop
+def test_a_saving_is_estimated_from_picks_alone_and_its_range_holds_the_truth(store, tmp_path):
+    rows, truth = blobs(600, 0, 0.9)
+    learned = picked_and_labelled(tmp_path / "picks", rows, truth).train()
     assert "estimate" in learned.answers[1]["short"]
     videos = {f"/video/{n:03d}.mp4": (rows[[n]], truth[[n]]) for n in range(len(rows))}
     known = made_up_store(store, videos).evaluate(strategy="auto", budget=30, rounds=4, seeds=4)
@@ -40,16 +37,15 @@ def test_a_saving_is_estimated_from_picks_alone_and_its_range_holds_the_truth(lo
     assert learned.doubling["low"] < learned.doubling["points"] < learned.doubling["high"] < 25
 
 
-def test_confidence_is_near_accuracy_and_falls_far_from_every_label(loop):
-    head, (rows, truth) = read_head(loop[1].model.file), blobs(2000, 1)
-    chances, is_unfamiliar = head.judged(rows)
-    guesses = np.array(loop[1].model.classes, int)[chances.argmax(axis=1)]
+def test_confidence_is_near_accuracy_and_falls_far_from_every_label(store):
+    opened, (rows, truth) = picked_and_labelled(store, *blobs(600, 0, 1.3)), blobs(2000, 1, 1.3)
+    model = train(opened.journal, opened.table(), 0, Threads())[0]
+    chances, is_unfamiliar = (head := read_head(model.file)).judged(rows)
+    guesses = np.array(model.classes, int)[chances.argmax(axis=1)]
     raw = head.sharpened(1).probabilities(rows)
     gaps = [abs(at.max(axis=1).mean() - np.mean(guesses == truth)) for at in (chances, raw)]
     assert gaps[0] < min(0.1, gaps[1])
-    assert (
-        guesses == np.array(loop[1].model.classes, int)[head.sharpened(1).logits(rows).argmax(1)]
-    ).all()
+    assert (chances.argmax(axis=1) == raw.argmax(axis=1)).all()
     far, is_far = head.judged(np.float32(-30 * np.eye(8, 16).sum(axis=0, keepdims=True)))
     assert (is_unfamiliar.mean() < 0.1, is_far[0], far.max() < 0.4) == (True, True, True)
 

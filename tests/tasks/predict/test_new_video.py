@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from footage import aged, write_video
 from framesift import Store, open_store
 from framesift.errors import BadValueError
 from framesift.execution.workers import Threads
+from framesift.models.model_files import load_model, notes_of
+from framesift.storage.files import Folder
 from framesift.tasks.predict import predictions
 from framesift.tasks.train.training import train
 
@@ -62,6 +65,15 @@ def test_new_video_gets_what_the_store_gets_with_no_store(home, kind, tmp_path):
     )
     np.testing.assert_allclose(found["confidence"], stored["confidence"], atol=0.05)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_model_on_s3_is_read_and_one_of_other_weights_is_refused(home, any_store):
+    folder, store, weights = home
+    Folder(any_store).write("model.safetensors", Path(weights).read_bytes())
+    found = Store("none").predict(folder / "north", model=f"{any_store}/model.safetensors")
+    assert found["prediction"] == store.predict()["prediction"]
+    with pytest.raises(BadValueError, match="other weights"):
+        load_model(weights, replace(notes_of(weights), weights="0"), None)
 
 
 def test_the_command_writes_camera_and_clock_and_goes_on_past_a_bad_file(home, tmp_path):

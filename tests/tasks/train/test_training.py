@@ -17,6 +17,7 @@ from framesift import open_store
 from framesift.errors import BadValueError, TooFewLabelsError
 from framesift.execution.workers import Threads
 from framesift.models.finetuning import Classifier
+from framesift.models.model_files import load_model, notes_of
 from framesift.storage.files import Folder
 from framesift.tasks.evaluate.evaluation import Experiment, evaluate
 from framesift.tasks.predict.probabilities import probabilities, probabilities_by_class
@@ -118,10 +119,14 @@ def test_a_fine_tuned_network_loads_in_timm_and_its_guesses_are_used(weather, ti
     np.testing.assert_allclose(chances.sum(axis=1), 1, rtol=1e-5)
     tested = chances[table.rows_with(assessment.ids)]
     np.testing.assert_array_equal(tested.max(axis=1), assessment.confidence)
-    alone = open_store(weather).predict(table.source_names[0], model=trained.file)
-    np.testing.assert_allclose(
-        alone["confidence"], chances[:6].max(axis=1), atol=0.08
-    )  # stills are JPEG
+
+    squares = np.random.default_rng(0).integers(0, 256, (2, 160, 160, 3), np.uint8)
+    open_store(weather).export_model(tmp_path / "tuned.onnx")
+    own, exported = (
+        load_model(file, notes_of(file), None).run(squares)[0]
+        for file in (trained.file, str(tmp_path / "tuned.onnx"))
+    )
+    np.testing.assert_allclose(own, exported, atol=0.05)
 
 
 def test_a_broken_run_resumes_and_ends_as_an_unbroken_one(weather, monkeypatch):

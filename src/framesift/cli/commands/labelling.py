@@ -56,14 +56,8 @@ def export(
     with progress_bar():
         result: Any = framesift.Store(store).export(**options.keywords(context))
     if labelled:
-        printing.show(
-            json,
-            result,
-            [
-                *training_set_lines(result, format, test_set),
-                printing.then("select --budget 50", target),
-            ],
-        )
+        lines = training_set_lines(result, format, test_set)
+        printing.show(json, result, [*lines, printing.then("select --budget 50", target)])
     else:
         printing.show(json, result, exported_lines(result, format, image_url))
     return printing.failures(result.failed)
@@ -91,11 +85,15 @@ def label(
     json: options.Json = False,
 ) -> int:
     """Import labels and boxes, by sample, by video or by time range."""
-    result: Any = framesift.Store(store).label(file, **options.keywords(context, "file"))
+    result: Any = (opened := framesift.Store(store)).label(
+        file, **options.keywords(context, "file")
+    )
     if undo:
         printing.show(json, result, [*undone_lines(result), printing.then("label FILE", target)])
         return 0
-    printing.show(json, result, [*labelled_lines(result), printing.then("train", result.target)])
+    rounds = opened.snapshot.standing
+    following = "select --budget 50" if rounds and all(at.held for at in rounds) else "train"
+    printing.show(json, result, [*labelled_lines(result), printing.then(following, result.target)])
     printing.unmatched(result.unmatched, "label")
     return 1 if result.unmatched else 0
 
@@ -131,15 +129,8 @@ def classes(
     unit = "boxes" if result.target == "boxes" else "frames"
     counts = enumerate(result.classes.items())
     lines = [f"{number:4}  {name}  ({unit}: {count:,})" for number, (name, count) in counts]
-    printing.show(
-        json,
-        result,
-        [
-            f"Classes of the target {result.target}: {len(lines):,}",
-            *lines,
-            printing.then("status", target),
-        ],
-    )
+    title = f"Classes of the target {result.target}: {len(lines):,}"
+    printing.show(json, result, [title, *lines, printing.then("status", target)])
 
 
 def exported_lines(result: Exported, format: Format, image_url: str | None) -> Iterator[str]:

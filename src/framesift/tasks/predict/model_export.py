@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from framesift.errors import BadValueError
-from framesift.models.model_files import VARIES, Crop, Notes, read_head
+from framesift.models.model_files import VARIES, Crop, Notes, embedder_of, read_head
 from framesift.models.names import READY_MADE
 from framesift.storage.files import Folder, plain_url
 from framesift.storage.models import read_weights
@@ -36,15 +36,27 @@ def model_notes(table: SampleTable, classes: list[str]) -> Notes:
     keys = np.array([int(source.id, 16) for source in cropped], np.uint64)
     crop_of = dict(zip(table.numbers_of(keys).tolist(), (at.crop for at in cropped), strict=True))
     crops = set(map(crop_of.get, numbers)) or {None}
-    name = table.snapshot.embedder.name if table.snapshot.embedder else READY_MADE
-    return Notes(
-        classes, "" if name == READY_MADE else name, VARIES if len(crops) > 1 else crops.pop()
-    )
+    crop, embedder = VARIES if len(crops) > 1 else crops.pop(), table.snapshot.embedder
+    if embedder is None or embedder.name == READY_MADE:
+        return Notes(classes)
+    return Notes(classes, network=embedder.name, weights=embedder.weights, crop=crop)
 
 
 @contextmanager
-def local_model(table: SampleTable) -> Iterator[tuple[str, Notes]]:
-    """Yield the path of a copy of the target's model, and its notes as the store has them now."""
+def on_disk(url: str) -> Iterator[str]:
+    """Yield the path of a model's file, or of a copy of one that is on S3."""
+    parent, name = posixpath.split(url)
+    if (folder := Folder(parent)).is_local:
+        yield url
+        return
+    with TemporaryDirectory() as scratch:
+        if (data := folder.read(name)) is not None:
+            Path(scratch, name).write_bytes(data)
+        yield str(Path(scratch, name))
+
+
+def stored_file(table: SampleTable) -> tuple[str, Notes]:
+    """Return the URL of the target's model, and its notes as the store has them now."""
     if table.target.name == BOXES:
         raise BadValueError(
             "a model of boxes works on a store's objects: use `ingest()` and `detect()`, or train "
@@ -55,10 +67,8 @@ def local_model(table: SampleTable) -> Iterator[tuple[str, Notes]]:
         raise BadValueError("the model learned from ready-made features, so it takes no pixels")
     if not model.file:
         raise BadValueError("the model has no file of weights: run `train()` again")
-    with TemporaryDirectory() as scratch:
-        path = Path(scratch, "model.safetensors")
-        path.write_bytes(read_weights(table.snapshot.folder, model.file, model.crc32c))
-        yield str(path), notes
+    read_weights(table.snapshot.folder, model.file, model.crc32c)  # which checks them
+    return table.snapshot.folder.url_of(model.file), notes
 
 
 def export_model(table: SampleTable, to: str) -> ExportedModel:
@@ -67,7 +77,8 @@ def export_model(table: SampleTable, to: str) -> ExportedModel:
     folder = Folder(parent)
     if not name.lower().endswith(".onnx") or MARK not in (folder.read(name, 0, 64) or MARK):
         raise BadValueError(f"`to=` must name a new .onnx file, or an earlier export, not {to}")
-    with local_model(table) as (path, notes):
+    url, notes = stored_file(table)
+    with on_disk(url) as path:
         from safetensors.torch import load_file
 
         from framesift.models.embedder import pretrained
@@ -75,7 +86,9 @@ def export_model(table: SampleTable, to: str) -> ExportedModel:
 
         head = read_head(path)
         network = pretrained(notes.network, 0 if head else len(notes.classes))
-        if not head:
+        if head:
+            embedder_of(notes)
+        else:
             network.load_state_dict(load_file(path))
         folder.write(name, data := onnx_bytes(network, head, notes, MARK.decode()))
     return ExportedModel(

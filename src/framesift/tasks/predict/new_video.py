@@ -25,6 +25,7 @@ from framesift.tasks.ingest.missing import missing
 from framesift.tasks.ingest.pieces import PieceJob, grouped
 from framesift.tasks.ingest.registration import register, unread
 from framesift.tasks.ingest.sampling import SampledFrame, sampled_frames
+from framesift.tasks.predict.model_export import on_disk
 from framesift.tasks.predict.predictions import clock_column, prediction_batch
 from framesift.tasks.predict.probabilities import merged
 
@@ -42,7 +43,7 @@ def predict_files(
 ) -> Iterator[pa.RecordBatch]:
     """Yield predictions by file and time. Add the files that cannot be read to `failed`.
 
-    `rules` are a store's settings for its cameras, and `model` is a file with its notes.
+    `rules` are a store's settings for its cameras, and `model` is a URL with its notes.
     """
     pieces = _pieces(plan, rules, model[1], failed, workers)
     in_order = sorted(grouped(pieces, workers.count), key=lambda job: _place(job[0]))
@@ -86,7 +87,8 @@ def predict_pieces(
     job: Job, model: tuple[str, Notes], since: datetime | None, threads: int | None
 ) -> tuple[int, list[pa.RecordBatch], list[Failure]]:
     (number, pieces), converter, batches, failures = job, Converter(), [], []
-    loaded = load_model(*model, threads)
+    with on_disk(model[0]) as path:
+        loaded = load_model(path, model[1], threads)
     for piece in pieces:
         start, rows = piece.source.start.timestamp(), list[Row]()
         frames = sampled_frames(piece, Folder(piece.file.url), converter, loaded.side, threads or 1)

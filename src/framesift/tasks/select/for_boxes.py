@@ -59,7 +59,8 @@ def detect_ahead(journal: Journal, request: Request, workers: Workers) -> None:
     table = SampleTable(journal.latest(), BOXES)
     priority = priorities(request.priority, table)[0] if request.priority else None
     candidates = candidates_for(table, request, priority, np.empty(0, np.int64))
-    if request.strategy != "random" and (pool := int(candidates.limits.eligible.sum())):
+    by_objects = request.strategy != "random" and not request.budget.distinct
+    if by_objects and (pool := int(candidates.limits.eligible.sum())):
         _objects(journal, table, request, candidates, request.budget.picks(pool), workers)
 
 
