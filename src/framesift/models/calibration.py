@@ -1,8 +1,8 @@
 """Estimate from its labels how good a head is on the pool, and what more labels would add.
 
-Picks are the hard cases, so plain cross-validation on them is far too gloomy. Each left-out label
-is therefore weighed by the rows that it is nearest to. The coefficients are a regression over
-fourteen tasks with full labels: docs/benchmarks.md has its errors.
+Picks are the hard cases, so cross-validation on them alone is far too gloomy. Both estimates are
+regressions on what it shows, fitted to fourteen tasks with full labels. docs/benchmarks.md has
+their errors.
 """
 
 from dataclasses import dataclass, replace
@@ -15,10 +15,10 @@ from framesift.models.head import Head, negative_distances, normalised, softmax
 from framesift.models.learner import Learner
 
 FOLDS, FOLD_LABELS = 8, 8000  # fewer folds are run where they would add up to more labels
-SAMPLE, NEIGHBOURHOOD = 2000, 0.02  # rows of the pool, and the share of them that are neighbours
+SAMPLE = 2000  # rows of the pool
 WIDEST_MARGIN = 6  # in logits
-NEAREST, CLEAREST, PURITY, EASIER, ACCURACY = 0.51, 0.23, 0.365, 3.0, -0.37
-STABILITY, LEARNABLE, GAIN = -1.29, 0.37, -0.26
+LEAST_FIT = 0.85  # the regression has seen no head that fits fewer of its own labels
+TYPICAL = 100  # at so many groups of typical labels, cross-validation counts as much as that
 UNSEEN, MENDED = 2.5, 0.25  # mistakes that the labels may not have met yet, and what more mend
 WORTH = 30  # test frames, that the estimate counts as
 GAIN_RANGE, GAIN_NOISE = (-0.45, 0.75), 0.3
@@ -41,31 +41,31 @@ class Labels:
     classes: np.ndarray
     groups: np.ndarray  # numbered from 0. A group's rows are near-copies, such as a video's
     folds: np.ndarray  # numbered from 0, below FOLDS. A group is in one
+    are_picks: bool
 
 
 def forecast_of(head: Head, learner: Learner, pool: np.ndarray, labels: Labels) -> Forecast:
     """`head` is what the `learner` makes of all the labels."""
     sample, groups = _sample(pool), int(labels.groups.max()) + 1
     chances = head.probabilities(sample)
-    guesses = chances.argmax(axis=1)
-    tested, logits, agreements = _left_out(learner, pool, labels, sample, guesses)
+    tested, logits, agreements = _left_out(learner, pool, labels, sample, chances.argmax(axis=1))
     is_right = logits.argmax(axis=1) == labels.classes[tested]
-    points = normalised(sample, head.centre, head.norm)
-    known = normalised(pool[labels.rows[tested]], head.centre, head.norm)
-    stands_for = np.bincount(negative_distances(points, known).argmax(axis=1), minlength=len(known))
-    second, first = np.sort(logits.clip(-100), axis=1)[:, -2:].T
-    clearest = _odds(is_right, (first - second).clip(1e-3, WIDEST_MARGIN) ** 2)
+    stability = logit(np.clip(np.mean(agreements), 0.02, 0.998))
+    easier = chances.max(axis=1).mean() - softmax(logits).max(axis=1).mean()  # than the labels
+    lone = np.mean(np.bincount(labels.classes)[labels.classes] == 1)  # of their class
+    fit = max(LEAST_FIT, np.mean(head.logits(pool[labels.rows]).argmax(axis=1) == labels.classes))
+    validated = _odds(is_right, np.ones(len(is_right)))
     accuracy = expit(
-        NEAREST * _odds(is_right, stands_for)
-        + CLEAREST * clearest
-        + PURITY * logit(np.clip(_purity(points, guesses), 0.02, 0.99))
-        + EASIER * (chances.max(axis=1).mean() - softmax(logits).max(axis=1).mean())
-        + ACCURACY
+        0.42 * validated + 0.88 * stability + 2.72 * easier - 2.02 * lone + 3.73 * fit - 5.28
     )
+    if not labels.are_picks:
+        accuracy = (TYPICAL * accuracy + groups * is_right.mean()) / (TYPICAL + groups)
     unseen = UNSEEN / (groups + UNSEEN + 1)
     accuracy = min(float(accuracy), 1 - unseen)
-    stability = logit(np.clip(np.mean(agreements), 0.02, 0.998))
-    gain = float(np.exp(STABILITY * stability + LEARNABLE * clearest + GAIN))
+
+    second, first = np.sort(logits.clip(-100), axis=1)[:, -2:].T
+    clearest = _odds(is_right, (first - second).clip(1e-3, WIDEST_MARGIN) ** 2)
+    gain = float(np.exp(0.37 * clearest - 1.29 * stability - 0.26))
     gain = min(max(gain, MENDED * unseen), 1 - accuracy)
     low, high = (gain + side * (gain + GAIN_NOISE / groups**0.5) for side in GAIN_RANGE)
     return Forecast(accuracy, (gain, low, min(high, 1)))
@@ -132,12 +132,3 @@ def _odds(is_right: np.ndarray, weights: np.ndarray) -> float:
     """Return the log-odds of a weighted accuracy, smoothed by one more label."""
     share = (is_right @ weights / weights.mean() + 0.7) / (len(weights) + 1)
     return float(logit(np.clip(share, 0.02, 0.98)))
-
-
-def _purity(points: np.ndarray, guesses: np.ndarray) -> float:
-    """Return the share of rows' neighbours that get the same class as they do."""
-    count = min(max(2, round(NEIGHBOURHOOD * len(points))), len(points) - 1)
-    distances = -negative_distances(points, points)
-    np.fill_diagonal(distances, np.inf)
-    nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-    return float(np.mean(guesses[nearest] == guesses[:, None]))

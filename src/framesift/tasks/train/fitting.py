@@ -23,6 +23,7 @@ class FitJob:
     known: np.ndarray  # positions in the features
     labels: np.ndarray  # of those
     groups: np.ndarray  # of those, numbered from 0
+    are_picks: bool
     fresh: Any  # unlabelled rows that the head is not fitted to
     fresh_share: float  # of the frames that it will be used on
     test: Any
@@ -50,13 +51,15 @@ def fit_model(table: SampleTable, rows: np.ndarray, seed: int, workers: Workers)
     fresh = np.sort(rng.permutation(others)[:FRESH_ROWS])
     rows = np.setdiff1d(rows, fresh, assume_unique=True)
     known = np.flatnonzero(table.labels[rows] >= 0)
+    of_picks = are_picks(table, rows[known])  # which are no near-copies, so each stands alone
     test = testing_rows(table)
     test = test[table.labels[test] >= 0]
     job = FitJob(
         features=table.features[rows],
         known=known,
         labels=table.labels[rows[known]],
-        groups=_groups(table, rows[known]),
+        groups=np.arange(len(known)) if of_picks else _groups(table, rows[known]),
+        are_picks=of_picks,
         fresh=table.features[fresh],
         fresh_share=max(share, LEAST_FRESH_SHARE),
         test=table.features[test],
@@ -76,7 +79,9 @@ def fit_heads(job: FitJob) -> Fitted:
     learner = Learner(pool, len(codes))
     head, logistic = learner.fit(job.known, classes)
     folds = stratified_order(job.groups, classes, job.seed) % FOLDS
-    labels = Labels(rows=job.known, classes=classes, groups=job.groups, folds=folds)
+    labels = Labels(
+        rows=job.known, classes=classes, groups=job.groups, folds=folds, are_picks=job.are_picks
+    )
     forecast = forecast_of(head, learner, pool, labels)
     was_right = codes[head.logits(np.asarray(job.test)).argmax(axis=1)] == job.answers
     fresh = np.asarray(job.fresh)
@@ -97,12 +102,9 @@ def fit_heads(job: FitJob) -> Fitted:
 def _groups(table: SampleTable, rows: np.ndarray) -> np.ndarray:
     """Number labelled rows by what is left out together. There are two groups or more.
 
-    A pick stands alone, since a selector takes no near-copies. Other labels go by video, or by
-    block of time if most classes are in only one video.
+    They go by video, or by block of time if most classes are in only one video.
     """
     alone, labels = np.arange(len(rows)), table.labels[rows]
-    if are_picks(table, rows):
-        return alone
     for cut_videos in (False, True):
         found = grouped(table, rows, cut_videos)
         if len(found.rows):  # a row in a gap goes with the block before it
