@@ -37,7 +37,7 @@ SETUP = {
     "folder_labels": True,
     "label_column": "kind",
 }
-FOR_BOXES = {"favour": None, "detector": None}
+ADDED_LATER = {"favour": None, "detector": None, "keep_junk": False}
 FILES = {"store": "store", "labels": "labels.csv", "report": "report.html"}
 LEARN = {"train": False, "finetune": True, "epochs": 2, "experiment": EXPERIMENT}
 RUN = {"sources": ["video"], "request": REQUEST, "fps": 2, "embedder": "dinov2", "setup": SETUP}
@@ -46,12 +46,12 @@ RUN = {"sources": ["video"], "request": REQUEST, "fps": 2, "embedder": "dinov2",
 @pytest.mark.parametrize(
     ("job", "stored", "unset"),
     [
-        (SelectJob, REQUEST | {"store": "store", "exports": "exports"}, FOR_BOXES),
+        (SelectJob, REQUEST | {"store": "store", "exports": "exports"}, ADDED_LATER),
         (LearnJob, FILES | LEARN, {"detector": None}),
         (
             Job,
             FILES | RUN | {"note": "A note."},
-            {"predictions": None, "request": REQUEST | FOR_BOXES},
+            {"predictions": None, "request": REQUEST | ADDED_LATER},
         ),
     ],
 )

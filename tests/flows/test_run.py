@@ -61,10 +61,11 @@ def test_the_demo_ends_by_naming_its_report_and_prints_no_logs(tmp_path):
     assert done.stderr.count("\n") == 1
     assert "synthetic" in done.stderr
     reports = [line for line in done.stdout.splitlines() if line.startswith("Report: ")]
-    assert done.stdout.endswith(f"{reports[-1]}\n")
+    *_, report, following = done.stdout.splitlines()
+    assert (report, following[:30]) == (reports[-1], "Next: framesift export round-2")
     page, of_boxes = (Path(line.removeprefix("Report: ")).read_text("utf-8") for line in reports)
     assert "simulated errors" in of_boxes
-    assert "mAP50 of" in of_boxes
+    assert "out of 100" in of_boxes
     assert of_boxes.partition("best first")[2].count("data:image/jpeg") == 12
     assert all(f" {rare}, of which" in of_boxes for rare in ("ambulance", "pedestrian"))
     assert "synthetic" in page

@@ -43,3 +43,4 @@ def test_a_picture_is_junk_for_its_true_cause(cause, number, side):
 def test_a_tiny_picture_is_not_blurred_for_having_been_enlarged():
     square = np.asarray(Image.fromarray(noisy(SCENE, 0)).resize((28, 28)).resize((224, 224)))
     assert (junk_in(square, 28).cause, junk_in(square, 224).cause) == ("none", "blurred")
+    assert junk_in(square[::8, ::8], 224).cause == "none"

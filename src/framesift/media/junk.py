@@ -9,7 +9,7 @@ from PIL import Image
 from framesift.media.junk_causes import Junk
 
 SIDE = 224
-SMALLEST = 64  # pixels a side: a smaller picture is enlarged, which looks like blur
+SMALLEST = 96  # pixels a side: a smaller picture is enlarged, which looks like blur
 FLAT, DARK = 6, 32  # the range of a blank picture's cells, and the level below which it is black
 INK, STROKES, CAPTIONS = (
     30,
@@ -36,7 +36,7 @@ def junk_in(square: np.ndarray, shortest_side: float) -> Junk:
     )
     if is_flat or _is_only_text(np.asarray(grey), level):
         return Junk.BLACK if np.median(square[::8, ::8].max(axis=2)) < DARK else Junk.BLANK
-    if shortest_side < SMALLEST:
+    if min(shortest_side, len(square)) < SMALLEST:
         return Junk.NONE
     noise = _median(np.abs(np.diff(np.diff(pixels, axis=0), axis=1))) / (2 * 0.6745)
     if noise > (NOISY if cells.std() < PICTURELESS * pixels.std() else SNOWY):

@@ -14,7 +14,7 @@ from more_itertools import peekable
 from PIL import Image
 
 from framesift.media.pictures import Converter, Crop
-from framesift.media.video import ZERO, Frame, Video
+from framesift.media.video import Frame, Video
 
 T = TypeVar("T")
 
@@ -63,11 +63,14 @@ def with_nearest(items: Iterable[T]) -> Iterator[tuple[T, list[T]]]:
 
 
 class Neighbours:
-    """A second reader of a video, for the few samples that may be torn. Their times must rise."""
+    """A second reader of a video, for the few samples that may be torn. Their times must rise.
+
+    Close it before the file. If the garbage collector closes a decoder, the process can hang.
+    """
 
     def __init__(self, open_video: Callable[[], Video], crop: Crop | None) -> None:
         self._open_video, self._crop, self._converter = open_video, crop, Converter()
-        self._start = ZERO
+        self._starts = deque[Fraction]()
         self._readers: Iterator[peekable[Frame]] | None = None
 
     def is_torn(self, sample: Frame, cells: np.ndarray, nearest: Sequence[np.ndarray]) -> bool:
@@ -75,10 +78,10 @@ class Neighbours:
         if sample.rate < SLOWEST_RATE or (len(nearest) == 2 and not stands_alone(cells, *nearest)):
             return False
         time = sample.time
-        self._start = time - Fraction(5, 2) / sample.rate
-        self._readers = self._readers or self._open_video().from_each(iter(self._next_start, None))
+        self._starts.append(time - Fraction(5, 2) / sample.rate)
+        self._readers = self._readers or self._open_video().from_each(iter(self._starts.pop, None))
         frames = sorted(next(self._readers)[:5], key=lambda at: (abs(at.time - time), -at.time))
         return bool(frames) and is_torn(frames[0], frames[1:3], self._converter, self._crop)
 
-    def _next_start(self) -> Fraction:
-        return self._start
+    def close(self) -> None:
+        self._readers = None  # nothing else holds it, so that closes the decoder here and now

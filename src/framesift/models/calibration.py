@@ -18,7 +18,7 @@ FOLDS, FOLD_LABELS = 8, 8000  # fewer folds are run where they would add up to m
 SAMPLE = 2000  # rows of the pool
 WIDEST_MARGIN = 6  # in logits
 LEAST_FIT = 0.85  # the regression has seen no head that fits fewer of its own labels
-TYPICAL = 100  # at so many groups of typical labels, cross-validation counts as much as that
+TYPICAL = 100  # at so many cases of typical labels, cross-validation counts as much as that
 UNSEEN, MENDED = 2.5, 0.25  # mistakes that the labels may not have met yet, and what more mend
 WORTH = 30  # test frames, that the estimate counts as
 GAIN_RANGE, GAIN_NOISE = (-0.45, 0.75), 0.3
@@ -44,9 +44,17 @@ class Labels:
     are_picks: bool
 
 
-def forecast_of(head: Head, learner: Learner, pool: np.ndarray, labels: Labels) -> Forecast:
-    """`head` is what the `learner` makes of all the labels."""
-    sample, groups = _sample(pool), int(labels.groups.max()) + 1
+def forecast_of(
+    head: Head, learner: Learner, pool: np.ndarray, labels: Labels, test: np.ndarray
+) -> Forecast:
+    """`head` is what the `learner` makes of all the labels.
+
+    `test` says whether it was right on each frame of a random test set.
+    """
+    sample = _sample(pool)
+    cases = np.unique([labels.groups, labels.classes], axis=1).shape[
+        1
+    ]  # a video counts once a class
     chances = head.probabilities(sample)
     tested, logits, agreements = _left_out(learner, pool, labels, sample, chances.argmax(axis=1))
     is_right = logits.argmax(axis=1) == labels.classes[tested]
@@ -59,33 +67,34 @@ def forecast_of(head: Head, learner: Learner, pool: np.ndarray, labels: Labels) 
         0.42 * validated + 0.88 * stability + 2.72 * easier - 2.02 * lone + 3.73 * fit - 5.28
     )
     if not labels.are_picks:
-        accuracy = (TYPICAL * accuracy + groups * is_right.mean()) / (TYPICAL + groups)
-    unseen = UNSEEN / (groups + UNSEEN + 1)
-    accuracy = min(float(accuracy), 1 - unseen)
+        accuracy = (TYPICAL * accuracy + cases * is_right.mean()) / (TYPICAL + cases)
+    unseen = UNSEEN / (cases + UNSEEN + 1)
+    accuracy = float((WORTH * min(accuracy, 1 - unseen) + test.sum()) / (WORTH + len(test)))
+    is_measured = not labels.are_picks and cases >= WORTH
+    room = 1 - max(accuracy, float(is_right.mean()) * is_measured)
 
     second, first = np.sort(logits.clip(-100), axis=1)[:, -2:].T
     clearest = _odds(is_right, (first - second).clip(1e-3, WIDEST_MARGIN) ** 2)
     gain = float(np.exp(0.37 * clearest - 1.29 * stability - 0.26))
-    gain = min(max(gain, MENDED * unseen), 1 - accuracy)
-    low, high = (gain + side * (gain + GAIN_NOISE / groups**0.5) for side in GAIN_RANGE)
+    gain = min(max(gain, MENDED * unseen), room)
+    low, high = (gain + side * (gain + GAIN_NOISE / cases**0.5) for side in GAIN_RANGE)
     return Forecast(accuracy, (gain, low, min(high, 1)))
 
 
 def calibrated(
-    head: Head, pool: np.ndarray, fresh: np.ndarray, share: float, accuracy: float, test: np.ndarray
+    head: Head, pool: np.ndarray, fresh: np.ndarray, share: float, accuracy: float
 ) -> Head:
     """Scale the logits so that the mean confidence is the accuracy. No class changes.
 
     A head is surer of the pool that it was fitted to than of `fresh` rows, which count for a
-    `share` of that mean. `test` says whether it was right on each frame of a random test set.
+    `share` of that mean.
     """
-    wanted = (WORTH * accuracy + test.sum()) / (WORTH + len(test))
     seen = head.logits(_sample(pool))
     unseen = head.logits(fresh) if len(fresh) else seen
 
     def excess(sharpness: float) -> float:
         inside, outside = (softmax(sharpness * at).max(axis=1).mean() for at in (seen, unseen))
-        return float((1 - share) * inside + share * outside - wanted)
+        return float((1 - share) * inside + share * outside - accuracy)
 
     softest, sharpest = SHARPNESS
     if excess(softest) < 0 < excess(sharpest):

@@ -61,6 +61,14 @@ def test_labels_that_mean_nothing_give_no_confidence_even_where_they_cover_whole
     assert np.mean(opened.refresh().predict()["confidence"]) < 0.7
 
 
+def test_a_model_that_is_measured_as_right_has_nothing_to_gain(store):
+    rows, truth = blobs(480, 0, 0.2)
+    parts = zip(np.split(rows, 12), np.split(truth, 12), strict=True)
+    opened = made_up_store(store, {f"/video/{n}.mp4": part for n, part in enumerate(parts)})
+    outlook = train(opened.journal, opened.table(), 0, Threads())[2].outlook
+    assert (outlook.doubling.points, outlook.accuracy > 95) == (0, True)
+
+
 def test_coverage_never_falls_and_a_report_lists_the_rows_left_out(filled, tmp_path):
     opened, covered = open_store(filled), []
     for rows, left_out in [("nope.mp4,wet", 1), ("clip-0.mp4,wet", 0), ("", 0), ("", 0)]:

@@ -1,3 +1,5 @@
+import gc
+import inspect
 import shutil
 from pathlib import Path
 
@@ -6,6 +8,7 @@ from command import call
 from junk import blurred, noisy, plain, scene, torn, with_vehicle, write_frames
 
 from framesift import open_store
+from framesift.media.video import Video
 from framesift.selectors.strategies import STRATEGIES
 from framesift.tasks.train.labelled import training_rows
 
@@ -51,6 +54,22 @@ def test_tears_are_junk_and_a_vehicle_in_one_sample_is_not(opened):
     assert (
         "Junk        9 (black 3, blurred 3, torn 3)" in call("status", "--store", opened.url).stdout
     )
+
+
+def test_the_look_at_a_tear_leaves_no_decoder_for_the_garbage_collector(tmp_path, tiny, store):
+    def readers():
+        generators = filter(inspect.isgenerator, gc.get_objects())
+        return sum(at.gi_code is Video._read.__code__ and at.gi_suspended for at in generators)
+
+    video = write_frames(tmp_path / "torn.mp4", [torn(scene()), *[scene()] * 30])
+    gc.collect()
+    gc.disable()
+    try:
+        before = readers()
+        open_store(store, create=True).ingest(video, embedder=tiny)
+        assert readers() == before
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

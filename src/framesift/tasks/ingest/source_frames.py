@@ -1,7 +1,7 @@
 """Read the exact frames of some samples from their source's file, or fail."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from fractions import Fraction
 from typing import IO, TypeVar
 
@@ -69,7 +69,12 @@ def video_of(stream: IO[bytes], source: Source, threads: int = 1) -> Video:
 def neighbours_in(file: SourceFile, source: Source) -> Iterator[Neighbours]:
     """The file is opened only if a sample needs it."""
     with ExitStack() as opened:
-        yield Neighbours(lambda: video_of(opened.enter_context(reading(file)), source), source.crop)
+
+        def open_video() -> Video:
+            return video_of(opened.enter_context(reading(file)), source)
+
+        with closing(Neighbours(open_video, source.crop)) as neighbours:
+            yield neighbours
 
 
 def frames_at(

@@ -82,10 +82,9 @@ def fit_heads(job: FitJob) -> Fitted:
     labels = Labels(
         rows=job.known, classes=classes, groups=job.groups, folds=folds, are_picks=job.are_picks
     )
-    forecast = forecast_of(head, learner, pool, labels)
     was_right = codes[head.logits(np.asarray(job.test)).argmax(axis=1)] == job.answers
-    fresh = np.asarray(job.fresh)
-    head = calibrated(head, pool, fresh, job.fresh_share, forecast.accuracy, was_right)
+    forecast = forecast_of(head, learner, pool, labels, was_right)
+    head = calibrated(head, pool, np.asarray(job.fresh), job.fresh_share, forecast.accuracy)
     return Fitted(
         head=with_examples(head, pool, labels),
         logistic=logistic,
