@@ -69,7 +69,7 @@ def test_the_demo_ends_by_naming_its_report_and_prints_no_logs(tmp_path):
     assert of_boxes.partition("best first")[2].count("data:image/jpeg") == 12
     assert all(f" {rare}, of which" in of_boxes for rare in ("ambulance", "pedestrian"))
     assert "synthetic" in page
-    picks = page.partition("best first")[2].partition("Timelines")[0]
+    picks = page.partition("best first")[2].partition("<h2")[0]
     assert picks.count("data:image/jpeg") == 50
     assert all(f">{rare}<" in picks for rare in ("ambulance", "bus", "pedestrian", "truck"))
     assert last("state_type", "flow_run") == "COMPLETED"
